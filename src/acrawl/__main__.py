@@ -1,0 +1,3 @@
+from acrawl.cli.main import main
+
+main()

@@ -1,0 +1,35 @@
+"""What acrawl raises. A page that fails is a record, never an exception."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """Bad usage or input, found before any request. The message names the cause."""
+
+
+class OptionError(InputError):
+    """A bad value for one option. Each interface spells the option's name in its own way."""
+
+    def __init__(self, option: str, problem: str) -> None:
+        super().__init__(option, problem)
+        self.option = option
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"{self.option}: {self.problem}"
+
+
+class OutputError(OSError):
+    """The output could not be written."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import inside the block into a line that says what to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs the package {error.name}. Install it with: pip install 'acrawl[{extra}]'"
+        ) from error
