@@ -1,0 +1,1 @@
+"""Benchmarks of acrawl. `python -m benchmarks` races it against other crawlers."""
