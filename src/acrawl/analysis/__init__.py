@@ -1,0 +1,1 @@
+"""What a crawl says about a site."""
