@@ -269,7 +269,21 @@ class Config:
         None, "Model", "The model's name. By default the only one that the endpoint serves.",
         "NAME")
     llm_url: str = _option(
-        "http://localhost:11434/v1", "Model", "An OpenAI-compatible endpoint.", "URL", secret=True)
+        "http://localhost:11434/v1", "Model", "An OpenAI-compatible endpoint. Its key is read from "
+        "ACRAWL_LLM_KEY.", "URL", secret=True)
+    llm_concurrency: Positive = _option(
+        4, "Model", "Requests in flight to the model.", "N")
+    llm_timeout: Seconds = _option(
+        300.0, "Model", "Seconds for one request to the model.", "S")
+    llm_retries: Count = _option(
+        2, "Model", "Retries after a model's connection fault, timeout, 408, 429 or 5xx.", "N")
+    llm_context: Annotated[int, Meta(ge=512)] | None = _option(
+        None, "Model", "The model's context in tokens; a longer page is asked in pieces. By "
+        "default what the endpoint states, else 4096.", "N")
+    llm_max_tokens: Positive | None = _option(
+        None, "Model", "Let the model write at most N tokens in one answer.", "N")
+    llm_max_pieces: Positive = _option(
+        100, "Model", "Give no answer for a page that needs more than N pieces.", "N")
     # fmt: on
 
     def __post_init__(self) -> None:
