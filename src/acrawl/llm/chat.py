@@ -1,0 +1,128 @@
+"""One model at an endpoint: finding it, what it accepts, and one completion."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from acrawl.config import Config
+from acrawl.errors import InputError
+from acrawl.llm.endpoint import KEY_VARIABLE, Endpoint
+from acrawl.llm.protocol import (
+    Choice,
+    Completion,
+    Listing,
+    ModelError,
+    Refusal,
+    Served,
+    TooLong,
+    Unreachable,
+    Usage,
+)
+
+#: Ollama's default. It cuts a longer prompt without a word, so nothing larger is safe to assume.
+_LOCAL_CONTEXT = 4096
+#: The hosted providers refuse a prompt that is too long, and the page is then split further.
+_HOSTED_CONTEXT = 128_000
+
+
+class Chat:
+    def __init__(self, config: Config, endpoint: Endpoint) -> None:
+        self._config = config
+        self._endpoint = endpoint
+        self._served: list[Served] | None = None
+        self._refused: set[str] = set()
+        self.name = config.model or ""
+        self.context = _HOSTED_CONTEXT if endpoint.is_hosted else _LOCAL_CONTEXT
+        self.prompt_tokens = self.completion_tokens = 0
+
+    async def check(self, schema: Mapping[str, Any] | None) -> None:
+        """Settle the model's name and context, and see that it answers. Raises `InputError`."""
+        try:
+            await self._find()
+            await self._try_out(schema)
+        except ModelError as error:
+            raise InputError(
+                f"Cannot use the model at {self._endpoint.shown}. {error} {self._advice(error)}"
+            ) from None
+
+    async def complete(self, system: str, user: str, schema: Mapping[str, Any] | None) -> str:
+        """The model's whole answer. Raises `ModelError`."""
+        try:
+            choice, usage = await self._post(system, user, schema, self._config.llm_max_tokens)
+        except Refusal as error:
+            raise (TooLong(str(error)) if error.is_about_length else error) from None
+        if (usage.prompt_tokens or 0) >= 0.95 * self.context:
+            raise TooLong("The prompt fills the model's context, so the server may have cut it.")
+        if choice.finish_reason == "length":
+            limit = "--llm-max-tokens" if self._config.llm_max_tokens else "the model's limit"
+            raise ModelError(f"The answer was cut off at {limit}.")
+        if choice.message.refusal or choice.finish_reason == "content_filter":
+            raise ModelError("The model declined to answer.")
+        if not choice.text:
+            raise ModelError("The model's answer is empty.")
+        return self._endpoint.redacted(choice.text)
+
+    async def _find(self) -> None:
+        try:
+            self._served = (await self._endpoint.call("models", Listing)).data or []
+        except ModelError as error:
+            # Some servers and keys can chat but not list.
+            if not self.name or isinstance(error, Unreachable):
+                raise
+        served = self._served or []
+        if not self.name and len(served) != 1:
+            raise ModelError(f"It serves {len(served) or 'no'} models.")
+        self.name = self.name or served[0].id
+        # A server with one model may take any name for it.
+        stated = (one.context for one in served if one.id == self.name or len(served) == 1)
+        self.context = self._config.llm_context or next(stated, None) or self.context
+
+    async def _try_out(self, schema: Mapping[str, Any] | None) -> None:
+        """Send a tiny request, leaving out in turn what the server will not take."""
+        while True:
+            try:
+                await self._post("Reply with OK.", "Ready?", schema, 16)
+                return
+            except Refusal as error:
+                suspects = [name for name in ("temperature", "max_tokens") if name in str(error)]
+                suspects += ["response_format"] * (schema is not None)
+                suspects = [name for name in suspects if name not in self._refused]
+                if error.status not in (400, 422, 500) or not suspects:
+                    raise
+                self._refused.add(suspects[0])
+
+    async def _post(
+        self, system: str, user: str, schema: Mapping[str, Any] | None, max_tokens: int | None
+    ) -> tuple[Choice, Usage]:
+        body: dict[str, Any] = {
+            "model": self.name,
+            "messages": [{"role": "system", "content": system}, {"role": "user", "content": user}],
+            "temperature": 0,
+        }
+        if max_tokens:
+            name = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
+            body[name] = max_tokens
+        if schema is not None:
+            wanted = {"name": "answer", "schema": schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": wanted}
+        body = {name: value for name, value in body.items() if name not in self._refused}
+        completion = await self._endpoint.call("chat/completions", Completion, body)
+        usage = completion.usage or Usage()
+        self.prompt_tokens += usage.prompt_tokens or 0
+        self.completion_tokens += usage.completion_tokens or 0
+        if not completion.choices:
+            raise ModelError("The response holds no answer.")
+        return completion.choices[0], usage
+
+    def _advice(self, error: ModelError) -> str:
+        names = [one.id for one in self._served or ()]
+        if isinstance(error, Refusal) and error.status in (401, 403):
+            if self._endpoint.has_key:
+                return "Check the key."
+            return f"No key was sent: set {KEY_VARIABLE}."
+        if isinstance(error, Unreachable):
+            return "Start its server, or name another with --llm-url."
+        if self._served == [] and not self.name:
+            return "Load one into the server (for Ollama: ollama pull NAME)."
+        if names and self.name not in names:
+            return f"Name one with --model: {', '.join(names[:10])}{', ...' * (len(names) > 10)}"
+        return "Check --llm-url, which usually ends in /v1, and --model."

@@ -1,0 +1,161 @@
+"""HTTP with the model's server: its key, the concurrency limit, the timeout and retries."""
+
+import asyncio
+import os
+import random
+from base64 import b64encode
+from functools import cached_property
+from typing import Any, TypeVar
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from acrawl import urls
+from acrawl.config import Config
+from acrawl.errors import InputError, OptionError
+from acrawl.llm.protocol import ModelError, Refusal, Unreachable, reason_in
+
+T = TypeVar("T")
+
+KEY_VARIABLE = "ACRAWL_LLM_KEY"
+#: Hosted providers, and the variable in which each one's users keep its key.
+PROVIDERS = {
+    "https://api.openai.com": "OPENAI_API_KEY",
+    "https://api.anthropic.com": "ANTHROPIC_API_KEY",
+    "https://generativelanguage.googleapis.com": "GEMINI_API_KEY",
+    "https://api.groq.com": "GROQ_API_KEY",
+    "https://api.mistral.ai": "MISTRAL_API_KEY",
+    "https://openrouter.ai": "OPENROUTER_API_KEY",
+}
+_MAX_RESPONSE = 16 * 2**20
+_MAX_WAIT = 120
+
+
+def base_url(typed: str) -> URL:
+    """The URL under which `/models` and `/chat/completions` lie."""
+    if urls.is_bare(typed) or not (normal := urls.normalize(typed)):
+        raise OptionError("llm_url", "expected a URL such as http://localhost:11434/v1")
+    url = URL(normal, encoded=True)
+    path = url.raw_path.rstrip("/").removesuffix("/chat/completions") or "/v1"
+    return url.with_path(path, encoded=True, keep_query=True)
+
+
+def key_for(url: URL) -> str:
+    """The key to send there. A provider's own variable goes to that provider alone."""
+    variables = dict(PROVIDERS)
+    if other := urls.normalize(os.environ.get("OPENAI_BASE_URL", "")):
+        # The user has said whose key OPENAI_API_KEY is.
+        del variables["https://api.openai.com"]
+        variables[str(URL(other).origin())] = "OPENAI_API_KEY"
+    for name in (KEY_VARIABLE, variables.get(str(url.origin()), KEY_VARIABLE)):
+        if key := os.environ.get(name, "").strip():
+            if not (key.isascii() and key.isprintable()):
+                raise InputError(f"{name} is not a key: it must be one line of ASCII.")
+            return key
+    return ""
+
+
+class Endpoint:
+    """A session with one server. Call `close` when done."""
+
+    def __init__(self, config: Config) -> None:
+        url = base_url(config.llm_url)
+        self._config = config
+        self._url = url.with_user(None)
+        #: The URL without what may be secret.
+        self.shown = str(self._url.with_query(None))
+        self.is_hosted = str(url.origin()) in PROVIDERS
+        self.requests = 0
+        self._slots = asyncio.Semaphore(config.llm_concurrency)
+        scheme, key = "Bearer", key_for(url)
+        if url.user or url.password:
+            login = f"{url.user or ''}:{url.password or ''}"
+            scheme, key = "Basic", b64encode(login.encode()).decode()
+        self.has_key = bool(key)
+        self._secrets = [key, url.password or "", *url.query.values(), url.raw_query_string]
+        self._headers = {"Authorization": f"{scheme} {key}"} if key else {}
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            headers=self._headers,
+            timeout=aiohttp.ClientTimeout(total=self._config.llm_timeout, sock_connect=10),
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    def redacted(self, text: str) -> str:
+        """The server's words less any secret that it echoed."""
+        for secret in self._secrets:
+            # A shorter one is a placeholder such as "ollama", and would match ordinary words.
+            if len(secret) >= 8:
+                text = text.replace(secret, "***")
+        return text
+
+    async def call(self, path: str, kind: type[T], body: dict[str, Any] | None = None) -> T:
+        """GET, or POST the body, and decode the response. Raises `ModelError`."""
+        # The slot is kept between tries, so a server that asks for a pause gets one.
+        async with self._slots:
+            status, data = await self._persist(path, body)
+        if status != 200:
+            raise Refusal(status, self._line(reason_in(data)))
+        try:
+            return msgspec.json.decode(data, type=kind)
+        except (ValueError, RecursionError):
+            said = self._line(reason_in(data))
+            raise ModelError(
+                f"The response is not that of an OpenAI-compatible API: {said}"
+            ) from None
+
+    async def _persist(self, path: str, body: dict[str, Any] | None) -> tuple[int, bytes]:
+        for attempt in range(self._config.llm_retries):
+            wait = min(0.5 * 2 ** min(attempt, 6), 30) * random.uniform(0.75, 1.25)
+            try:
+                response, data = await self._exchange(path, body)
+            except Unreachable:
+                pass
+            else:
+                asked = response.headers.get("Retry-After", "")
+                wait = float(asked) if asked.isdecimal() else wait
+                if (
+                    not (response.status in (408, 429) or response.status >= 500)
+                    or wait > _MAX_WAIT
+                ):
+                    return response.status, data
+            await asyncio.sleep(wait)
+        response, data = await self._exchange(path, body)
+        return response.status, data
+
+    async def _exchange(
+        self, path: str, body: dict[str, Any] | None
+    ) -> tuple[aiohttp.ClientResponse, bytes]:
+        self.requests += body is not None
+        url = (self._url / path).with_query(self._url.query)
+        try:
+            # A redirect would take the pages, if not the key, to a server that nobody named.
+            async with self._session.request(
+                "POST" if body else "GET", url, json=body, allow_redirects=False
+            ) as response:
+                return response, await _body_of(response)
+        except aiohttp.ConnectionTimeoutError:
+            raise Unreachable("The endpoint accepts no connection.") from None
+        except TimeoutError:
+            limit = f"{self._config.llm_timeout:g} s (--llm-timeout)"
+            raise Unreachable(f"The model did not answer within {limit}.") from None
+        except (aiohttp.ClientError, OSError, UnicodeError) as error:
+            raise Unreachable(f"The connection failed: {self._line(str(error))}.") from None
+
+    def _line(self, text: str) -> str:
+        return " ".join(self.redacted(text).split())[:300] or "no reason given"
+
+
+async def _body_of(response: aiohttp.ClientResponse) -> bytes:
+    body = bytearray()
+    async for chunk in response.content.iter_any():
+        body += chunk
+        if len(body) > _MAX_RESPONSE:
+            raise ModelError(f"The response is over {_MAX_RESPONSE // 2**20} MiB.")
+    return bytes(body)

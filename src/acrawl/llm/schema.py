@@ -1,0 +1,71 @@
+"""Holding an answer to a JSON Schema."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from acrawl.errors import OptionError, needs_extra
+from acrawl.llm.protocol import ModelError
+
+with needs_extra("llm"):
+    import jsonschema
+    from referencing import Registry, Resource
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+_FENCE = re.compile(r"^```(?:json)?[ \t]*\n(.*)\n```", re.DOTALL | re.MULTILINE | re.IGNORECASE)
+
+
+class Schema:
+    """A checked schema. A bad one raises `OptionError`."""
+
+    def __init__(self, source: Mapping[str, Any]) -> None:
+        self.source = dict(source)
+        try:
+            self.text = msgspec.json.encode(self.source).decode()
+            draft = jsonschema.validators.validator_for(
+                self.source, jsonschema.Draft202012Validator
+            )
+            draft.check_schema(self.source)
+            _check_references(self.source)
+        except jsonschema.SchemaError as error:
+            raise OptionError("schema", f"not a JSON Schema: {_fault(error)}") from None
+        except (TypeError, AttributeError, ValueError, RecursionError) as error:
+            raise OptionError("schema", f"not a JSON Schema: {error}") from None
+        # Without a registry of its own, jsonschema downloads what a $ref names.
+        self._validator = draft(
+            self.source, registry=Registry(), format_checker=draft.FORMAT_CHECKER
+        )
+
+    def read(self, answer: str) -> Any:
+        """The JSON value that the model wrote. Raises `ModelError` unless it fits."""
+        fenced = _FENCE.search(answer)
+        try:
+            value = msgspec.json.decode(fenced[1] if fenced else answer)
+            error = jsonschema.exceptions.best_match(self._validator.iter_errors(value))
+        except (ValueError, RecursionError):
+            raise ModelError(f"The answer is not JSON: {answer[:100]!r}") from None
+        if error:
+            raise ModelError(f"The answer does not fit the schema: {_fault(error)}")
+        return value
+
+
+def _fault(error: jsonschema.SchemaError | jsonschema.ValidationError) -> str:
+    # The message starts with the value, which may be long, and ends with the rule.
+    message = error.message if len(error.message) <= 200 else "..." + error.message[-200:]
+    return f"at {error.json_path}, {message}"
+
+
+def _check_references(source: dict[str, Any]) -> None:
+    root = Resource.from_contents(source, DRAFT202012)
+    pending = [(root, Registry().resolver_with_root(root))]
+    while pending:
+        resource, resolver = pending.pop()
+        if isinstance(resource.contents, dict) and (target := resource.contents.get("$ref")):
+            try:
+                resolver.lookup(target)
+            except Unresolvable:
+                raise ValueError(f"the $ref {target!r} is not in the file itself") from None
+        pending += [(part, resolver.in_subresource(part)) for part in resource.subresources()]
