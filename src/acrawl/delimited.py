@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from acrawl.errors import InputError
+from acrawl.errors import InputError, OptionError
 
 Rows = Sequence[Sequence[str]]
 
 #: The layout of a table is judged from this many rows.
 SAMPLE_ROWS = 1000
+#: How an XLSX file begins.
+ZIP_START = b"PK\x03\x04"
 
 _WRAPPING = " \t\r\n\xa0\u2007\u202f\u3000\u200b\u200e\u200f\u2060\ufeff"
 _QUOTES = dict(zip("\"'`<“‘„«", ('"', "'", "`", ">", "”", "’", "“”", "»"), strict=True))
@@ -31,6 +33,8 @@ _FILE_NAME = re.compile(
     r"|ya?ml|gz|zst|bz2|xz|parquet|urls?|seeds|pdf|docx?|rtf|png|jpe?g|gif|svg|webp)",
     re.IGNORECASE,
 )
+# What a URL seldom has, and a row often does.
+_CELL_EDGE = re.compile(r'"|[,;|](?:\s|$)')
 _URL_HEADING = re.compile(r"\b(?:url|uri|link|(?:web)?site|domain|host|homepage|seed)s?\b")
 
 
@@ -53,11 +57,13 @@ def is_address(text: str) -> bool:
     return _ADDRESS.fullmatch(text) is not None and not is_file_name(text)
 
 
-def decoded(data: bytes, name: str) -> tuple[str, str]:
+def decoded(data: bytes, name: str, encoding: str | None = None) -> tuple[str, str]:
     """The encoding and the text of a file's bytes."""
-    from w3lib.encoding import html_to_unicode
+    from w3lib.encoding import html_to_unicode, resolve_encoding
 
-    encoding, text = html_to_unicode(None, data)
+    if encoding and not resolve_encoding(encoding):
+        raise OptionError("encoding", f"{encoding!r} is not an encoding such as windows-1252")
+    encoding, text = html_to_unicode(encoding and f"text/plain; charset={encoding}", data)
     if re.search(r"[\x00-\x08]", text[:4096]) or text.startswith(("%PDF-", "{\\rtf")):
         raise InputError(f"{name} is not plain text. Save it as CSV, XLSX or UTF-8 text.")
     return encoding, text
@@ -73,9 +79,6 @@ class Dialect:
 
     def rows(self, lines: Iterable[str], name: str) -> Iterator[list[str]]:
         """The cells of each row. A quote left open would swallow rows, so it is an error."""
-        if self.separator is None:
-            yield from ([line.rstrip("\r\n")] for line in lines)
-            return
         taken: list[str] = []
         number = 1
         for row in self.split(_noting(lines, taken)):
@@ -88,7 +91,7 @@ class Dialect:
     def split(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
         # The default, 128 KiB, is less than a cell with a page's text can hold.
         csv.field_size_limit(2**31 - 1)
-        separator = self.separator or ","
+        separator = self.separator or "\x1f"
         return csv.reader(lines, delimiter=separator, skipinitialspace=self.spaced, strict=strict)
 
     def _is_well_quoted(self, lines: list[str]) -> bool:
@@ -132,8 +135,8 @@ def _fit(rows: Rows, column: str | None) -> tuple[bool, int, int]:
 def _is_table(rows: Rows, lines: Sequence[str], name: str, column: str | None) -> bool:
     """Whether the separators divide cells, and are not just part of some URLs."""
     named, addresses, even = _fit(rows, column)
-    whole = sum(map(is_address, lines))
-    if named or addresses > whole or (even and not whole):
+    whole = sum(is_address(line) and not _CELL_EDGE.search(cleaned(line)) for line in lines)
+    if named or (even and not whole) or whole < addresses < 2 * even:
         return True
     # `https://a.org/x,y` reads both ways. It is two cells if a heading or the file's name says so.
     first = next((n for n, row in enumerate(rows) if any(map(is_address, row))), 0)
@@ -153,13 +156,20 @@ class Layout:
     start: int
     #: The columns that may be the URL column.
     columns: list[int]
+    #: Whether the column was found by its heading.
+    named: bool = False
 
 
-def find_layout(rows: Rows, column: str | None = None) -> Layout:
-    """The layout of a table that starts with these rows; `column` names its URL column."""
-    if named := _named(rows, column):
-        return Layout(named[0], named[0] + 1, [named[1]])
+def find_layout(rows: Rows, column: str | None = None, headed: bool = False) -> Layout:
+    """The layout of a table that starts with these rows.
+
+    `column` names its URL column. With `headed`, the first row is known to be the heading.
+    """
+    if named := _named(rows[:1] if headed else rows, column):
+        return Layout(named[0], named[0] + 1, [named[1]], named=True)
     columns = _url_columns(rows)
+    if headed:
+        return Layout(0, 1, columns)
     at = columns[0] if columns else 0
     first = next((n for n, row in enumerate(rows) if _is_meant_as_url(cell(row, at))), len(rows))
     heading = _heading(rows, first, at)
@@ -169,6 +179,10 @@ def find_layout(rows: Rows, column: str | None = None) -> Layout:
 def cell(row: Sequence[str], column: int) -> str:
     """A cell's text, also where the row is short."""
     return cleaned(row[column]) if column < len(row) else ""
+
+
+def is_blank(row: Sequence[str]) -> bool:
+    return not any(map(str.strip, row))
 
 
 def listed(rows: Rows, layout: Layout, columns: Iterable[int]) -> str:
@@ -183,9 +197,17 @@ def _named(rows: Rows, column: str | None) -> tuple[int, int] | None:
     for number, row in enumerate(rows):
         names = [cleaned(text) for text in row]
         found = [at for at, name in enumerate(names) if name.casefold() == wanted.casefold()]
-        if found and not any(map(_is_meant_as_url, names) if column is None else ()):
+        if found and _is_heading(rows, number, found[0]):
             return number, max(found, key=lambda at: names[at] == wanted)
     return None
+
+
+def _is_heading(rows: Rows, number: int, column: int) -> bool:
+    """Whether a cell that says `url` heads a column, and is not a label or a value."""
+    if any(re.match(r"\s*https?://", text) for text in rows[number]):
+        return False
+    is_above_all = not any(is_address(text) for row in rows[:number] for text in row)
+    return is_above_all or any(is_address(cell(row, column)) for row in rows[number:])
 
 
 def _address_counts(rows: Rows) -> Counter[int]:

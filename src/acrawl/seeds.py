@@ -8,7 +8,7 @@ import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -18,6 +18,7 @@ from yarl import URL
 from acrawl import urls
 from acrawl.delimited import (
     SAMPLE_ROWS,
+    ZIP_START,
     cell,
     cleaned,
     decoded,
@@ -29,6 +30,7 @@ from acrawl.delimited import (
 )
 from acrawl.errors import InputError
 from acrawl.files import reading
+from acrawl.jsonrows import is_json, json_records, keys_of, texts
 
 Source = str | URL | Path
 Sources = Source | Iterable[Source]
@@ -169,15 +171,42 @@ def _seekable(path: Path) -> Iterator[IO[bytes]]:
 def _file_seeds(path: Path) -> Generator[str, None, None]:
     name = name_of(path)
     with _seekable(path) as file:
-        encoding, _ = decoded(file.read(_SAMPLE_BYTES), name)
+        start = file.read(_SAMPLE_BYTES)
+        if start.startswith(ZIP_START):
+            from acrawl.workbook import read_sheet
+
+            yield from _table_seeds(iter(read_sheet(start + file.read(), name, None).texts), name)
+            return
+        encoding, sample = decoded(start, name)
         file.seek(0)
         with io.TextIOWrapper(file, encoding, "replace", newline="") as text:
-            yield from _text_seeds(text, name)
+            lines = (line.lstrip("\ufeff") for line in text)
+            yield from _reader(sample)(lines, name)
+
+
+def _reader(sample: str) -> Callable[[Iterator[str], str], Iterator[str]]:
+    if is_json(sample):
+        return _json_seeds
+    return _sitemap_seeds if re.match(r"\s*<(?:[?!]|[\w:]+[\s>])", sample) else _text_seeds
+
+
+def _json_seeds(lines: Iterator[str], name: str) -> Iterator[str]:
+    records = json_records(lines, name)
+    head = list(itertools.islice(records, SAMPLE_ROWS))
+    keys = keys_of(head)
+    rows = (texts(record, keys) for record in itertools.chain(head, records))
+    return _table_seeds(itertools.chain([keys], rows), name)
+
+
+def _sitemap_seeds(lines: Iterator[str], name: str) -> Iterator[str]:
+    raise InputError(f"{name} is HTML or XML. Give a list of URLs, or the sitemap's URL.")
 
 
 def _text_seeds(lines: Iterator[str], name: str) -> Iterator[str]:
-    head = [line.lstrip("\ufeff") for line in itertools.islice(lines, SAMPLE_ROWS)]
-    dialect = find_dialect([line for line in head if not re.match(r"\s*#\s", line)], name)
+    head = list(itertools.islice(lines, SAMPLE_ROWS))
+    # A comma in a comment does not make a table.
+    bare = (seed if is_address(seed := _line_seed(line)) else line for line in head)
+    dialect = find_dialect([line for line in bare if not re.match(r"\s*#\s", line)], name)
     lines = itertools.chain(head, lines)
     if dialect.separator:
         return _table_seeds(dialect.rows(lines, name), name)

@@ -1,0 +1,105 @@
+"""Fetching a table's URLs, and keeping what came on disk until each row asks for it."""
+
+import tempfile
+from collections.abc import AsyncIterable, Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from acrawl import urls
+from acrawl.config import Config
+from acrawl.delimited import is_address
+from acrawl.errors import OptionError, OutputError
+from acrawl.page import Page
+from acrawl.tables.columns import Columns, Values
+
+
+def table_config(config: Config, meta: bool) -> Config:
+    """The options of the crawl that reads a table."""
+    for name in ("output", "since", "check_links", "max_depth"):
+        if getattr(config, name):
+            raise OptionError(name, "does not apply to a table, whose URLs alone are read")
+    return config.replace(max_depth=0, omit=[*config.omit, *([] if meta else ["meta"])])
+
+
+def seeds_of(cells: Iterable[str]) -> Iterator[str]:
+    """The cells that are worth a request."""
+    return (text for text in cells if _url_of(text))
+
+
+def _url_of(text: str) -> str | None:
+    # `n/a`, `TBD` and `ann@example.com` would all parse as hosts.
+    url = None if urls.is_bare(text) and not is_address(text) else urls.seed_url(text)
+    return url and urls.without_login(url)
+
+
+class Results:
+    """The new cells of every URL. Only their places in a temporary file are held in memory."""
+
+    def __init__(self, columns: Columns) -> None:
+        self.columns = columns
+        self.finished = False
+        self.pages_read = 0
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._end = 0
+        self._by_url: dict[str, int] = {}
+        self._by_final_url: dict[str, int] = {}
+        self._duplicates: dict[str, str] = {}
+
+    async def collect(self, pages: AsyncIterable[Page]) -> None:
+        async for page in pages:
+            self._add(page)
+        self.finished = True
+
+    def cells(self, text: str) -> list[Any]:
+        """The new cells of a row whose URL column holds this."""
+        values = self._values(text)
+        return [values.get(key) for key in self.columns.keys]
+
+    def reason(self, text: str) -> str | None:
+        """In one word, why such a row is left empty; None if it is filled."""
+        error: str | None = self._values(text)["error"]
+        return error and error.partition(":")[0]
+
+    def close(self) -> None:
+        # Closing flushes, which fails again if the disk was full.
+        with suppress(OSError):
+            self._file.close()
+
+    def _add(self, page: Page) -> None:
+        place = self._store(self.columns.values(page))
+        self._by_url[page.url] = place
+        self.pages_read += page.ok
+        if page.skipped == "duplicate":
+            self._duplicates[page.url] = page.final_url
+        elif page.status is not None and not page.redirect_to:
+            self._by_final_url.setdefault(page.final_url, place)
+
+    def _store(self, values: Values) -> int:
+        place, line = self._end, msgspec.json.encode(values) + b"\n"
+        try:
+            self._file.write(line)
+            self._file.flush()
+        except OSError as error:
+            raise OutputError(f"Cannot write in {tempfile.gettempdir()}: {error}.") from error
+        self._end += len(line)
+        return place
+
+    def _values(self, text: str) -> Values:
+        if not text:
+            return {"error": "invalid_url: This row has no URL."}
+        if (url := _url_of(text)) is None:
+            return {"error": "invalid_url: This is not an http(s) URL or a domain."}
+        if (place := self._by_url.get(url)) is None:
+            return {"error": self._why_unread()}
+        self._file.seek(self._by_final_url.get(self._duplicates.get(url, ""), place))
+        return msgspec.json.decode(self._file.readline(), type=Values)
+
+    def _why_unread(self) -> str:
+        config = self.columns.config
+        if not self.finished:
+            return "interrupted: The run stopped before this URL was read."
+        if config.max_pages or config.max_pages_per_host:
+            return "max_pages: The page limit was reached before this URL was read."
+        return "excluded: This URL was left out by the options."
