@@ -1,5 +1,6 @@
 """One model at an endpoint: finding it, what it accepts, and one completion."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ from acrawl.llm.protocol import (
     Choice,
     Completion,
     Listing,
+    Message,
     ModelError,
     Refusal,
     Served,
@@ -17,11 +19,13 @@ from acrawl.llm.protocol import (
     Unreachable,
     Usage,
 )
+from acrawl.llm.question import Question
 
 #: Ollama's default. It cuts a longer prompt without a word, so nothing larger is safe to assume.
 _LOCAL_CONTEXT = 4096
 #: The hosted providers refuse a prompt that is too long, and the page is then split further.
 _HOSTED_CONTEXT = 128_000
+_WORD = re.compile(r"\w+")
 
 
 class Chat:
@@ -30,6 +34,7 @@ class Chat:
         self._endpoint = endpoint
         self._served: list[Served] | None = None
         self._refused: set[str] = set()
+        self._first_count = 0
         self.name = config.model or ""
         self.context = _HOSTED_CONTEXT if endpoint.is_hosted else _LOCAL_CONTEXT
         self.prompt_tokens = self.completion_tokens = 0
@@ -44,22 +49,34 @@ class Chat:
                 f"Cannot use the model at {self._endpoint.shown}. {error} {self._advice(error)}"
             ) from None
 
-    async def complete(self, system: str, user: str, schema: Mapping[str, Any] | None) -> str:
+    async def complete(
+        self, messages: list[Message], schema: Mapping[str, Any] | None = None
+    ) -> str:
         """The model's whole answer. Raises `ModelError`."""
         try:
-            choice, usage = await self._post(system, user, schema, self._config.llm_max_tokens)
+            choice, usage = await self._post(messages, schema, self._config.llm_max_tokens)
         except Refusal as error:
             raise (TooLong(str(error)) if error.is_about_length else error) from None
-        if (usage.prompt_tokens or 0) >= 0.95 * self.context:
-            raise TooLong("The prompt fills the model's context, so the server may have cut it.")
+        if self._was_cut(messages, usage.prompt_tokens or 0):
+            raise TooLong(
+                "The server cut the prompt. Set --llm-context to the size of its context."
+            )
         if choice.finish_reason == "length":
-            limit = "--llm-max-tokens" if self._config.llm_max_tokens else "the model's limit"
+            limit = "--llm-max-tokens" if self._config.llm_max_tokens else "the end of its context"
             raise ModelError(f"The answer was cut off at {limit}.")
         if choice.message.refusal or choice.finish_reason == "content_filter":
             raise ModelError("The model declined to answer.")
         if not choice.text:
             raise ModelError("The model's answer is empty.")
         return self._endpoint.redacted(choice.text)
+
+    def _was_cut(self, messages: list[Message], counted: int) -> bool:
+        """Whether the server's own count shows that it filled its context or dropped the page."""
+        words = sum(len(_WORD.findall(message["content"])) for message in messages)
+        # A proxy may report one made-up count for everything, and no context is too small for
+        # a few hundred words.
+        dropped = counted not in (0, self._first_count) and words > max(2 * counted, 300)
+        return dropped or counted >= 0.95 * self.context
 
     async def _find(self) -> None:
         try:
@@ -78,9 +95,11 @@ class Chat:
 
     async def _try_out(self, schema: Mapping[str, Any] | None) -> None:
         """Send a tiny request, leaving out in turn what the server will not take."""
+        messages = Question("Say OK.").messages("Nothing.", notes=False, last=True)
         while True:
             try:
-                await self._post("Reply with OK.", "Ready?", schema, 16)
+                _, usage = await self._post(messages, schema, 16)
+                self._first_count = usage.prompt_tokens or 0
                 return
             except Refusal as error:
                 suspects = [name for name in ("temperature", "max_tokens") if name in str(error)]
@@ -91,11 +110,11 @@ class Chat:
                 self._refused.add(suspects[0])
 
     async def _post(
-        self, system: str, user: str, schema: Mapping[str, Any] | None, max_tokens: int | None
+        self, messages: list[Message], schema: Mapping[str, Any] | None, max_tokens: int | None
     ) -> tuple[Choice, Usage]:
         body: dict[str, Any] = {
             "model": self.name,
-            "messages": [{"role": "system", "content": system}, {"role": "user", "content": user}],
+            "messages": messages,
             "temperature": 0,
         }
         if max_tokens:
@@ -120,7 +139,7 @@ class Chat:
                 return "Check the key."
             return f"No key was sent: set {KEY_VARIABLE}."
         if isinstance(error, Unreachable):
-            return "Start its server, or name another with --llm-url."
+            return "See that its server runs, or name another with --llm-url."
         if self._served == [] and not self.name:
             return "Load one into the server (for Ollama: ollama pull NAME)."
         if names and self.name not in names:

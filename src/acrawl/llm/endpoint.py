@@ -15,6 +15,7 @@ from acrawl import urls
 from acrawl.config import Config
 from acrawl.errors import InputError, OptionError
 from acrawl.llm.protocol import ModelError, Refusal, Unreachable, reason_in
+from acrawl.wording import clipped
 
 T = TypeVar("T")
 
@@ -149,7 +150,7 @@ class Endpoint:
             raise Unreachable(f"The connection failed: {self._line(str(error))}.") from None
 
     def _line(self, text: str) -> str:
-        return " ".join(self.redacted(text).split())[:300] or "no reason given"
+        return clipped(self.redacted(text), 300) or "no reason given"
 
 
 async def _body_of(response: aiohttp.ClientResponse) -> bytes:

@@ -10,15 +10,16 @@ from acrawl.llm.chat import Chat
 from acrawl.llm.endpoint import Endpoint
 from acrawl.llm.pieces import split, tokens
 from acrawl.llm.protocol import ModelError, TooLong
-from acrawl.llm.question import Question
+from acrawl.llm.question import Question, correction
 from acrawl.page import Record
+from acrawl.wording import clipped
 
 if TYPE_CHECKING:
     from acrawl.llm.schema import Schema
 
 #: The fewest tokens of text worth a request.
 _MIN_ROOM = 64
-#: Tokens kept for the server's chat template, and for a correction.
+#: Tokens kept for the server's chat template.
 _MARGIN = 64
 
 
@@ -64,7 +65,7 @@ class Model:
         """Set the record's `answer`, or else its `answer_error`."""
         text = record.get("markdown") or record.get("text") or ""
         title, url = record.get("title") or "", record.get("final_url") or ""
-        header = f"Title: {title[:200]}\n" * bool(title) + f"URL: {url[:200]}"
+        header = f"Title: {clipped(title, 200)}\n" * bool(title) + f"URL: {clipped(url, 200)}"
         try:
             answer = await self.ask(Question(self._config.prompt or "", header, self._schema), text)
         except ModelError as error:
@@ -96,23 +97,20 @@ class Model:
             text, notes = shorter, True
 
     async def _conclude(self, question: Question, text: str, notes: bool) -> Any:
-        system, user = question.system(notes=notes, last=True), question.user(text)
+        messages = question.messages(text, notes=notes, last=True)
         if not (schema := question.schema):
-            return await self._chat.complete(system, user, None)
-        answer = await self._chat.complete(system, user, schema.source)
+            return await self._chat.complete(messages)
+        answer = await self._chat.complete(messages, schema.source)
         try:
             return schema.read(answer)
         except ModelError as error:
-            # The fault quotes the answer, which the page may have steered: it is data too.
-            again = question.user(f"{text}\n\n(An earlier reply was rejected. {error})")
-            return schema.read(await self._chat.complete(system, again, schema.source))
+            messages += correction(answer, str(error))
+        return schema.read(await self._chat.complete(messages, schema.source))
 
     async def _notes_on(self, question: Question, pieces: list[str], notes: bool) -> str:
-        system = question.system(notes=notes, last=False)
-
         async def read(piece: str) -> str:
             try:
-                return await self._chat.complete(system, question.user(piece), None)
+                return await self._chat.complete(question.messages(piece, notes=notes, last=False))
             except TooLong as error:
                 halves = self._split(piece, _halved(piece, error))
             return "\n\n".join(await _all(map(read, halves)))
@@ -124,11 +122,11 @@ class Model:
         """How many tokens of text fit in one request, beside the instructions and the answer."""
         context = self._chat.context
         answer = self._config.llm_max_tokens or min(context // 4, 8192)
-        fixed = tokens(question.system(notes=False, last=False) + question.header)
+        fixed = sum(tokens(one["content"]) for one in question.messages("", notes=True, last=False))
         if (room := context - answer - fixed - _MARGIN) < _MIN_ROOM:
             raise ModelError(
                 f"The instructions (about {fixed} tokens) and the answer ({answer}) leave no room "
-                f"for a page in a context of {context}. If the model's is larger, set --llm-context."
+                f"for a page in a context of {context}. If it is larger, set --llm-context."
             )
         return room
 

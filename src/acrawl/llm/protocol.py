@@ -1,7 +1,7 @@
-"""What an OpenAI-compatible endpoint sends back, as far as it is used."""
+"""The OpenAI chat API's shapes, as far as they are used, and what can go wrong."""
 
 import re
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 import msgspec
 
@@ -36,6 +36,11 @@ class Refusal(ModelError):
         return self.status == 413 or (self.status != 429 and bool(_TOO_LONG.search(str(self))))
 
 
+class Message(TypedDict):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
 class Usage(msgspec.Struct):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
@@ -45,13 +50,13 @@ class _Block(msgspec.Struct):
     text: str = ""
 
 
-class _Message(msgspec.Struct):
+class _Reply(msgspec.Struct):
     content: str | list[_Block] | None = None
     refusal: str | None = None
 
 
 class Choice(msgspec.Struct):
-    message: _Message
+    message: _Reply
     finish_reason: str | None = None
 
     @property
