@@ -31,8 +31,8 @@ _TITLE_BREAK = re.compile(r"\s+[-–—:/·•»]+\s+|\s*\|\s*|:\s+")
 _HOME = re.compile(r"/([a-z]{2}([-_][a-z]{2})?/?)?((index|home|default)(\.\w+)?)?", re.IGNORECASE)
 _COPYRIGHT = re.compile(r"(?:©|copyright).{0,100}", re.IGNORECASE)
 _FILLER = re.compile(
-    r"home( ?page)?|welcome( to.*)?|index|blog|shop|my (site|store|blog|website)|official (web)?site"
-    r"|just another wordpress.*|my wordpress blog|default.*|https?://.*|@.*",
+    r"home( ?page)?|welcome( to.*)?|index|blog|shop|my (site|store|blog|website)|default.*"
+    r"|official (web)?site|just another wordpress.*|my wordpress blog|https?://.*|@.*",
     re.IGNORECASE,
 )
 
@@ -54,8 +54,9 @@ class Site:
     def __init__(self, doc: Document) -> None:
         self.doc = doc
         self.things = things_in(doc)
-        self.path = urls.path_of(doc.url).partition("?")[0] if "//" in doc.url else ""
-        self.host = urls.host_of(doc.url).partition(":")[0] if self.path else ""
+        url = urls.normalize(doc.url)  # HTML may be parsed with no address
+        self.path = urls.path_of(url).partition("?")[0] if url else ""
+        self.host = urls.host_of(url).partition(":")[0] if url else ""
         self.is_home = bool(_HOME.fullmatch(self.path)) and "?" not in doc.url
 
     @cached_property

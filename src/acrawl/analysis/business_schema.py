@@ -118,8 +118,9 @@ def _value(node: LexborNode, name: str) -> str | None:
         return attributes["href"]
     if (attribute := _VALUE_ATTRIBUTES.get(node.tag or "", "content")) in attributes:
         return attributes[attribute]
-    # What holds many more properties is a wrapper, and reading each such would be quadratic.
-    return None if node.css_first(":scope [itemprop] [itemprop] [itemprop]") else text_of(node)
+    # Properties inside properties would have the same text read over and over.
+    around = (up for up in ancestors(node) if "itemprop" in up.attrs and "itemscope" not in up.attrs)
+    return text_of(node) if len(list(around)) < 3 else None
 
 
 def ancestors(node: LexborNode, limit: int = 40) -> Iterator[LexborNode]:
