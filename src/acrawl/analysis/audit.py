@@ -1,0 +1,313 @@
+"""What is broken or missing on a site. A check is a function from the site to its findings."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal, TypedDict
+
+from acrawl.linkgraph import Node
+from acrawl.page import Page
+from acrawl.sitemap import SiteMap
+from acrawl.wording import clipped, counted, sized
+
+LONG_TITLE = 60
+LONG_DESCRIPTION = 160
+DEEP_LINKS = 4
+SLOW_MS = 1000
+HEAVY_BYTES = 10**6
+#: A finding names at most this many other pages. Its `page_count` counts them all.
+MAX_NAMED = 100
+
+Severity = Literal["error", "warning", "notice"]
+
+
+class Finding(TypedDict):
+    url: str
+    detail: str
+    #: For a link, the pages that hold it; for a duplicate, the other pages.
+    pages: list[str]
+    page_count: int
+
+
+class Result(TypedDict):
+    name: str
+    title: str
+    severity: Severity
+    about: str
+    #: Why this crawl cannot tell; else None.
+    not_checked: str | None
+    count: int
+    findings: list[Finding]
+
+
+Finder = Callable[[SiteMap], Iterable[Finding]]
+Obstacle = Callable[[SiteMap], str | None]
+
+
+@dataclass(frozen=True)
+class Check:
+    severity: Severity
+    title: str
+    about: str
+    find: Finder
+    obstacle: Obstacle | None
+
+
+#: Every check by name, the gravest first.
+CHECKS: dict[str, Check] = {}
+
+
+class Audit:
+    """The checks, run on the pages that are added or that are in `site`."""
+
+    def __init__(self, site: SiteMap | None = None) -> None:
+        self.site = SiteMap(headings=False) if site is None else site
+
+    def add(self, page: Page) -> None:
+        self.site.add(page)
+
+    def results(self, names: Iterable[str] = CHECKS) -> list[Result]:
+        return [self.result(name) for name in names]
+
+    def result(self, name: str) -> Result:
+        check = CHECKS[name]
+        obstacle = check.obstacle(self.site) if check.obstacle else None
+        findings = [] if obstacle else list(check.find(self.site))
+        return Result(
+            name=name,
+            title=check.title,
+            severity=check.severity,
+            about=check.about,
+            not_checked=obstacle,
+            count=len(findings),
+            findings=findings,
+        )
+
+
+def _check(severity: Severity, title: str, needs: Obstacle | None = None) -> Callable[..., Finder]:
+    """Register a check. The function gives it its name, and the docstring is shown to users."""
+
+    def register(find: Finder) -> Finder:
+        about = " ".join((find.__doc__ or "").format_map(globals()).split())
+        CHECKS[find.__name__.replace("_", "-")] = Check(severity, title, about, find, needs)
+        return find
+
+    return register
+
+
+def _meta(site: SiteMap) -> str | None:
+    return None if "headings" in site.keys else "The crawl has no meta part."
+
+
+def _any_text(site: SiteMap) -> str | None:
+    return None if site.keys & {"text", "content", "markdown"} else "The crawl has no text."
+
+
+def _a_whole_host(site: SiteMap) -> str | None:
+    missed = site.unvisited
+    if missed and all(page.host in missed for page in site.pages):
+        return f"The crawl is not complete: it left out {counted(missed.total(), 'linked URL')}."
+    return None
+
+
+def _finding(page: Node, detail: str | None) -> Finding:
+    return Finding(url=page.final_url, detail=clipped(detail or "", 300), pages=[], page_count=0)
+
+
+def _links(site: SiteMap, details: dict[str, str]) -> list[Finding]:
+    """Findings about URLs, with the pages that hold them; the most linked first."""
+    found = [
+        Finding(url=url, detail=details[url], pages=pages, page_count=site.inbound(url))
+        for url, pages in site.holders(details, MAX_NAMED).items()
+    ]
+    return sorted(found, key=lambda finding: -finding["page_count"])
+
+
+def _failures(site: SiteMap, outcome: str) -> list[Finding]:
+    details = {}
+    for node in site.nodes:
+        if (content := site.content(node)).outcome == outcome:
+            cause = content.detail if content.error != "http" else None
+            details[node.url] = ": ".join(filter(None, (content.problem, cause)))
+            if node.final_url != node.url:
+                details[node.url] += f", after a redirect to {node.final_url}"
+            if node.source == "sitemap":
+                details[node.url] += ", listed in a sitemap"
+    return _links(site, details)
+
+
+def _routes(site: SiteMap) -> dict[str, list[str]]:
+    """Each URL of the site that redirects elsewhere, to the URLs that it goes through."""
+    routes = {}
+    for node in site.nodes:
+        route = [*(hop["url"] for hop in node.redirects), node.final_url, node.redirect_to]
+        # A URL that comes round again has only set a cookie.
+        stops = [url for url in dict.fromkeys(route) if url and url != node.url]
+        if stops and node.source != "check" and (node.redirect_to or node.final_url) != node.url:
+            routes[node.url] = stops
+    return routes
+
+
+def _duplicates(
+    site: SiteMap, value_of: Callable[[Node], Hashable], detail_of: Callable[[Node], str | None]
+) -> Iterator[Finding]:
+    groups: dict[Hashable, dict[str, Node]] = defaultdict(dict)
+    for page in sorted(site.pages, key=lambda page: bool(page.other_canonical)):
+        if (value := value_of(page)) and not page.noindex and not page.needs_js:
+            # Pages that agree on one canonical URL have declared themselves one page.
+            groups[page.host, value].setdefault(page.canonical or page.final_url, page)
+    for group in sorted(groups.values(), key=len, reverse=True):
+        first, *others = group.values()
+        if others:
+            yield _finding(first, detail_of(first)) | {
+                "pages": [page.final_url for page in others[:MAX_NAMED]],
+                "page_count": len(others),
+            }
+
+
+def _overlong(
+    site: SiteMap, text_of: Callable[[Node], str | None], limit: int
+) -> Iterator[Finding]:
+    for page in site.pages:
+        if len(text := text_of(page) or "") > limit:
+            yield _finding(page, f"{len(text):,} characters: {text}")
+
+
+def _canonical_fault(site: SiteMap, page: Node, canonical: str) -> str | None:
+    if page.noindex:
+        return "but this page is noindex"
+    if not (line := site.lines.get(canonical) or site.answers.get(canonical)):
+        return None
+    target = site.content(line)
+    if (end := line.redirect_to or line.final_url) != canonical:
+        return f"which redirects to {end}"
+    if target.outcome == "broken" or target.skipped == "robots":
+        return f"which cannot be read ({target.problem})"
+    if target.noindex:
+        return "which is noindex"
+    return target.other_canonical and f"whose own canonical is {target.canonical}"
+
+
+@_check("error", "Broken links")
+def broken_links(site: SiteMap) -> Iterable[Finding]:
+    """Links that end in an error. Off-host links and images count with --check-links."""
+    return _failures(site, "broken")
+
+
+@_check("warning", "Redirect chains")
+def redirect_chains(site: SiteMap) -> Iterable[Finding]:
+    """URLs that redirect more than once. Point the first redirect at the last URL."""
+    return _links(site, {u: "→ " + " → ".join(r) for u, r in _routes(site).items() if len(r) > 1})
+
+
+@_check("warning", "Canonical conflicts", _meta)
+def canonical_conflicts(site: SiteMap) -> Iterable[Finding]:
+    """Pages whose canonical URL is broken, redirects, is noindex or names yet another URL."""
+    for page in site.pages:
+        if (url := page.other_canonical) and (fault := _canonical_fault(site, page, url)):
+            yield _finding(page, f"Canonical is {url}, {fault}")
+
+
+@_check("warning", "Duplicate content", _any_text)
+def duplicate_content(site: SiteMap) -> Iterable[Finding]:
+    """Sets of pages with the same text, and no canonical URL that says which one counts."""
+    return _duplicates(site, lambda page: page.fingerprint, lambda page: page.title)
+
+
+@_check("warning", "Missing titles")
+def missing_title(site: SiteMap) -> Iterable[Finding]:
+    """Pages with no title. Tabs, bookmarks and search results show it."""
+    return (_finding(page, None) for page in site.pages if not page.title)
+
+
+@_check("warning", "Duplicate titles")
+def duplicate_title(site: SiteMap) -> Iterable[Finding]:
+    """Sets of indexable pages with the same title."""
+    return _duplicates(site, lambda page: page.title, lambda page: page.title)
+
+
+@_check("warning", "Missing h1", _meta)
+def missing_h1(site: SiteMap) -> Iterable[Finding]:
+    """Pages with no top-level heading."""
+    return (_finding(p, p.title) for p in site.pages if not p.has_h1 and not p.needs_js)
+
+
+@_check("warning", "Orphans", _a_whole_host)
+def orphans(site: SiteMap) -> Iterable[Finding]:
+    """Pages that a sitemap lists and no other page links to."""
+    seeds = {node.final_url for node in site.nodes if node.source == "seed"}
+    listed = {node.final_url for node in site.nodes if node.source == "sitemap"}
+    lost = listed - site.linked - seeds
+    pages = (page for page in site.pages if page.host not in site.unvisited)
+    return (_finding(page, page.title) for page in pages if page.final_url in lost)
+
+
+@_check("warning", "Pages that need JavaScript")
+def needs_js(site: SiteMap) -> Iterable[Finding]:
+    """Pages whose HTML is an empty shell. Crawl them with --render auto."""
+    return (_finding(page, page.title) for page in site.pages if page.needs_js)
+
+
+@_check("warning", "Slow pages")
+def slow_pages(site: SiteMap) -> Iterable[Finding]:
+    """Pages that took more than {SLOW_MS:,} ms to arrive."""
+    slow = [(page.elapsed_ms or 0, page) for page in site.pages if (page.elapsed_ms or 0) > SLOW_MS]
+    return (_finding(page, f"{ms:,.0f} ms") for ms, page in sorted(slow, key=lambda s: -s[0]))
+
+
+@_check("warning", "Heavy pages")
+def heavy_pages(site: SiteMap) -> Iterable[Finding]:
+    """Pages with more than {HEAVY_BYTES:,} bytes of HTML."""
+    heavy = [(page.size or 0, page) for page in site.pages if (page.size or 0) > HEAVY_BYTES]
+    for size, page in sorted(heavy, key=lambda pair: -pair[0]):
+        yield _finding(page, "over " * page.truncated + sized(size))
+
+
+@_check("notice", "Unverified links")
+def unverified_links(site: SiteMap) -> Iterable[Finding]:
+    """Links whose server turned the crawler away, or that it could not read. They may be fine."""
+    return _failures(site, "unverified")
+
+
+@_check("notice", "Links that redirect")
+def redirected_links(site: SiteMap) -> Iterable[Finding]:
+    """Links that cost each visitor a redirect. Link to the last URL instead."""
+    return _links(site, {u: f"→ {r[-1]}" for u, r in _routes(site).items() if site.inbound(u)})
+
+
+@_check("notice", "Long titles")
+def long_title(site: SiteMap) -> Iterable[Finding]:
+    """Titles of more than {LONG_TITLE} characters, which search results tend to cut."""
+    return _overlong(site, lambda page: page.title, LONG_TITLE)
+
+
+@_check("notice", "Missing descriptions", _meta)
+def missing_description(site: SiteMap) -> Iterable[Finding]:
+    """Pages with no meta description."""
+    return (_finding(page, page.title) for page in site.pages if not page.description)
+
+
+@_check("notice", "Duplicate descriptions", _meta)
+def duplicate_description(site: SiteMap) -> Iterable[Finding]:
+    """Sets of indexable pages with the same meta description."""
+    return _duplicates(site, lambda page: page.description, lambda page: page.description)
+
+
+@_check("notice", "Long descriptions", _meta)
+def long_description(site: SiteMap) -> Iterable[Finding]:
+    """Descriptions of more than {LONG_DESCRIPTION} characters, which search results tend to cut."""
+    return _overlong(site, lambda page: page.description, LONG_DESCRIPTION)
+
+
+@_check("notice", "Noindex pages", _meta)
+def noindex(site: SiteMap) -> Iterable[Finding]:
+    """Pages that ask search engines to leave them out. Make sure that each one means to."""
+    return (_finding(page, page.title) for page in site.pages if page.noindex)
+
+
+@_check("notice", "Deep pages")
+def deep_pages(site: SiteMap) -> Iterable[Finding]:
+    """Pages more than {DEEP_LINKS} links from a seed, by the shortest path."""
+    deep = (r for r in site.walk() if r.depth > DEEP_LINKS and r.is_page)
+    for resource in sorted(deep, key=lambda resource: -resource.depth):
+        yield _finding(resource.content, f"{resource.depth:,} links from a seed")
