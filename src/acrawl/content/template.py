@@ -1,0 +1,93 @@
+"""A site's template: the blocks that most of its pages repeat."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+
+from acrawl.content.outline import Block, Part
+
+#: Two pages that share a block are chance, not a template.
+MIN_PAGES = 3
+#: Amid a page's own text, a shorter repeat is a label or a fact: "Returns", "In stock".
+MIN_LENGTH = 40
+
+_LABEL = re.compile(r"\*\*[^*\n]{1,40}\*\*|.{1,40}:")
+
+
+def fingerprint(text: str, url: str) -> int:
+    """Equal for equal text on two pages, also where each links to a place on itself."""
+    digest = hashlib.sha1(text.replace(f"({url}#", "(#").encode(), usedforsecurity=False).digest()
+    return int.from_bytes(digest[:8], signed=True)
+
+
+def fingerprints(parts: Iterable[Part], url: str) -> list[int]:
+    return [fingerprint(block.text, url) for part in parts for block in part.blocks]
+
+
+def on_most_pages(pages: Callable[[], Iterable[Iterable[int]]]) -> set[int]:
+    """The keys that more than half of the pages have. It calls `pages` twice."""
+    # A majority vote: a page with a key is a vote for it, and a page without it one against. Only
+    # keys that are ahead are remembered, and one that most pages have always ends ahead.
+    lead: dict[int, int] = {}
+    for keys in map(set, pages()):
+        behind = {key: votes - 1 for key, votes in lead.items() if votes > 1}
+        lead = behind | {key: lead.get(key, 0) + 1 for key in keys}
+    candidates, counts, total = set(lead), Counter[int](), 0
+    for page in pages():
+        counts.update(candidates.intersection(page))
+        total += 1
+    return {key for key, count in counts.items() if count >= MIN_PAGES and 2 * count > total}
+
+
+class Template:
+    """Leaves each of a site's repeated blocks on the first page that is shown to have it."""
+
+    def __init__(self, keys: set[int]) -> None:
+        self.keys = keys
+        self.seen: set[int] = set()
+
+    def strip(self, parts: list[Part], keys: list[int]) -> list[Part]:
+        """The page less what earlier pages had. `keys` are its `fingerprints`."""
+        repeats = [key in self.seen for key in keys]
+        self.seen |= self.keys.intersection(keys)
+        if not any(repeats):
+            return parts
+        blocks = [block for part in parts for block in part.blocks]
+        kept = iter(_with_headings(blocks, list(_own(blocks, repeats))))
+        parts = [part._replace(blocks=list(_only(part.blocks, kept))) for part in parts]
+        return [part for part in parts if part.blocks]
+
+
+def _own(blocks: list[Block], repeats: list[bool]) -> Iterator[bool]:
+    """Whether each block is the page's own, or is needed to read what is."""
+    end = 0
+    for repeated, run in groupby(repeats):
+        start, end = end, end + len(list(run))
+        amid = start > 0 and end < len(blocks)
+        if not repeated or (amid and sum(len(b.text) for b in blocks[start:end]) < MIN_LENGTH):
+            yield from [True] * (end - start)
+        else:
+            yield from [False] * (end - start - 1)
+            leads_on = end < len(blocks) and not blocks[end].level
+            yield leads_on and _LABEL.fullmatch(blocks[end - 1].text) is not None
+
+
+def _with_headings(blocks: list[Block], kept: list[bool]) -> list[bool]:
+    """`kept`, and also every heading that stands over a kept block."""
+    wanted = 0  # headings of a level below this
+    for at in reversed(range(len(blocks))):
+        level = blocks[at].level
+        if kept[at] or 0 < level < wanted:
+            kept[at], wanted = True, level or 7
+    return kept
+
+
+def _only(blocks: list[Block], kept: Iterator[bool]) -> Iterator[Block]:
+    apart = False  # whether a blank line went with the blocks just dropped
+    for block in blocks:
+        keep = next(kept)
+        if keep:
+            yield Block(block.text) if apart else block
+        apart = not keep and (apart or block.gap != "\n")

@@ -1,0 +1,146 @@
+"""What every text export starts from: a crawl's pages in a fixed order, each thing said once."""
+
+import shlex
+import sqlite3
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import msgspec
+
+from acrawl import urls
+from acrawl.content import outline
+from acrawl.content.template import Template, fingerprint, fingerprints, on_most_pages
+from acrawl.errors import InputError
+from acrawl.export.spool import spool
+from acrawl.page import Page
+
+#: A title or a heading is written with every chunk under it, so it must not be a page long.
+MAX_LABEL = 500
+
+#: `rank` picks among pages with the same content: a canonical URL, else the shortest.
+_SCHEMA = """
+CREATE TABLE pages (host, url UNIQUE, newness, content, rank, keys, article);
+CREATE INDEX in_order ON pages (host, url);
+CREATE TABLE kept (id INTEGER PRIMARY KEY);
+"""
+_ADD = """
+INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (url) DO UPDATE
+SET (newness, content, rank, keys, article) =
+    (excluded.newness, excluded.content, excluded.rank, excluded.keys, excluded.article)
+WHERE (excluded.newness, excluded.article) > (newness, article)
+"""
+_KEEP = """
+INSERT INTO kept SELECT id FROM (
+    SELECT rowid AS id, row_number() OVER (PARTITION BY host, content ORDER BY rank, url) AS place
+    FROM pages
+) WHERE place = 1 OR ?
+"""
+_OF_HOST = "FROM pages WHERE host = ? AND +rowid IN kept ORDER BY url"
+
+
+class Article(msgspec.Struct, array_like=True):
+    """A page as the text exports see it."""
+
+    url: str
+    title: str | None
+    description: str | None
+    lang: str | None
+    author: str | None
+    published: str | None
+    noindex: bool
+    parts: list[outline.Part]
+
+
+_decode = msgspec.msgpack.Decoder(Article).decode
+
+
+class Corpus:
+    """Turns lines into articles, and counts what it leaves out."""
+
+    def __init__(self, *, keep_repeats: bool = False, needs_markdown: bool = True) -> None:
+        self.keep_repeats = keep_repeats
+        self.needs_markdown = needs_markdown
+        #: `lines` read; of them `readable`, `same_content` and `pages` given; and the characters
+        #: of the `template` that were dropped from those pages' `text`.
+        self.counts: Counter[str] = Counter()
+
+    def articles(self, pages: Iterable[Page]) -> Iterator[Article]:
+        """By host, then by URL. All of `pages` is read before the first is given."""
+        with spool(_SCHEMA) as db:
+            for page in pages:
+                self.counts["lines"] += 1
+                if row := self._row(page):
+                    db.execute(_ADD, row)
+            (self.counts["readable"],) = db.execute("SELECT count(*) FROM pages").fetchone()
+            kept = db.execute(_KEEP, (self.keep_repeats,)).rowcount
+            self.counts["same_content"] = self.counts["readable"] - kept
+            for (host,) in db.execute("SELECT DISTINCT host FROM pages ORDER BY host"):
+                yield from self._of_host(db, host)
+
+    def _row(self, page: Page) -> tuple[object, ...] | None:
+        if not has_content(page) or not (url := urls.normalize(page.final_url)):
+            return None
+        parts = _parts(page)
+        if self.needs_markdown and not parts:
+            _check_markdown(page)
+            return None
+        title = page.title and page.title[:MAX_LABEL]
+        facts = page.description, page.lang, page.author, page.published, page.noindex
+        return (
+            urls.host_of(url),
+            url,
+            f"{page.ok:d}{page.fetched_at or ''}",
+            fingerprint(outline.markdown_of(parts) or page.content or page.text or url, url),
+            len(url) if page.canonical != url else 0,
+            array("q", fingerprints(parts, url)).tobytes(),
+            msgspec.msgpack.encode(Article(url, title, *facts, parts)),
+        )
+
+    def _of_host(self, db: sqlite3.Connection, host: str) -> Iterator[Article]:
+        template = Template(set() if self.keep_repeats else on_most_pages(partial(_keys, db, host)))
+        for keys, packed in db.execute(f"SELECT keys, article {_OF_HOST}", (host,)):
+            article = _decode(packed)
+            whole = _length(article)
+            article.parts = template.strip(article.parts, array("q", keys).tolist())
+            self.counts.update(text=whole, template=whole - _length(article))
+            if article.parts or not whole:
+                self.counts["pages"] += 1
+                yield article
+
+
+def has_content(page: Page) -> bool:
+    """Whether a line holds a page: one that was read, or that a recrawl kept through an outage."""
+    return page.ok or (
+        page.change == "unknown" and bool(page.title or _body(page) or page.sections)
+    )
+
+
+def _body(page: Page) -> str | None:
+    # A body that was plain text or Markdown to begin with has only `text`.
+    return page.markdown or (page.text if page.content_type in _TEXT_TYPES else None)
+
+
+_TEXT_TYPES = ("text/plain", "text/markdown", "text/x-markdown")
+
+
+def _parts(page: Page) -> list[outline.Part]:
+    parts = outline.from_sections(page.sections) or outline.from_markdown(_body(page) or "")
+    return [part._replace(path=[name[:MAX_LABEL] for name in part.path]) for part in parts]
+
+
+def _check_markdown(page: Page) -> None:
+    if not page.to_dict().keys() & {"markdown", "sections"}:
+        raise InputError(
+            "This export needs the pages' Markdown, which the crawl lacks. Crawl again with: "
+            f"acrawl run {shlex.quote(page.seed or page.url)} --extract sections -o new.jsonl"
+        )
+
+
+def _keys(db: sqlite3.Connection, host: str) -> Iterator[Iterable[int]]:
+    return (array("q", keys) for (keys,) in db.execute(f"SELECT keys {_OF_HOST}", (host,)))
+
+
+def _length(article: Article) -> int:
+    return sum(len(block.text) for part in article.parts for block in part.blocks)
