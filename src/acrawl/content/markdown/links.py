@@ -1,0 +1,119 @@
+"""Where links and images point, and which anchor leads to a heading."""
+
+import re
+from itertools import islice
+from urllib.parse import unquote
+
+from selectolax.lexbor import LexborNode
+
+from acrawl import urls
+from acrawl.content.markdown.escape import escape_url
+
+#: The characters of URLs on one page. A long base in each of many short links would have no bound.
+MAX_URL_TOTAL = 20_000_000
+
+_SCHEMES = (*urls.WEB_SCHEMES, "ftp://", "mailto:", "tel:", "sms:")
+_LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "srcset")
+_PERMALINK_SIGNS = "#¶§🔗⚓∞\ufe0e\ufe0f\u200b\uf0c1 \n\t\xa0"
+_PERMALINK_CLASS = re.compile("anchor|permalink|headerlink|hash-link", re.IGNORECASE)
+#: How many nodes are looked at, in each direction, for a heading's anchor.
+_NEARBY = 8
+
+
+class Targets:
+    """The URLs of one page, absolute and written for Markdown."""
+
+    def __init__(self, base: str) -> None:
+        self._base = base
+        self._known: dict[str, str] = {}
+        self.room = MAX_URL_TOTAL
+
+    def get(self, href: str) -> str:
+        """The URL, or an empty string if it is invalid or not safe to click."""
+        if self.room < 0:
+            return ""
+        if (target := self._known.get(href)) is None:
+            url = urls.join(self._base, href) or ""
+            if "@" in url and url.startswith(_SCHEMES[:3]):
+                url = urls.without_login(url)
+            target = self._known[href] = escape_url(url) if url.startswith(_SCHEMES) else ""
+        self.room -= len(target)
+        return target
+
+    def of_image(self, attributes: dict[str, str | None]) -> str:
+        """An image's URL. Where it is loaded lazily, `src` is only a placeholder."""
+        for name in _LAZY_SOURCES:
+            if source := (attributes.get(name) or "").strip():
+                source = source.split()[0].rstrip(",") if name.endswith("set") else source
+                if not source.startswith("data:") and (target := self.get(source)):
+                    return target
+        return ""
+
+
+def is_spacer(attributes: dict[str, str | None]) -> bool:
+    """Whether an image is a tracking pixel or a shim."""
+    is_tiny = attributes.get("width") in ("0", "1") and attributes.get("height") in ("0", "1")
+    return is_tiny and "data-src" not in attributes
+
+
+def only_text(node: LexborNode) -> str | None:
+    """The text of an element that holds nothing else."""
+    first = node.first_child
+    return first.text_content if first is not None and first.next is None else None
+
+
+def is_permalink(link: LexborNode, heading: LexborNode | None) -> bool:
+    """Whether a link to a fragment is only the sign beside a heading or a term."""
+    if heading is None:  # the usual case, so only a sign that stands alone is looked for
+        return only_text(link) in ("¶", "#", "🔗")
+    if not link.text().strip(_PERMALINK_SIGNS):
+        return True
+    # Its text is for screen readers, unless the link is wrapped around the heading's own words.
+    is_named = _PERMALINK_CLASS.search(link.attrs.get("class") or "")
+    return bool(is_named) and (_has_text(link.prev) or _has_text(link.next))
+
+
+def anchor_of(heading: LexborNode, permalink: str | None) -> str | None:
+    """The id of the heading, of an anchor in or just before it, or of the section it opens."""
+    if anchor := heading.id or (permalink and unquote(permalink.partition("#")[2])):
+        return anchor
+    for node in islice(heading.traverse(), 1, _NEARBY):
+        if anchor := _name_of(node):
+            return anchor
+    return _anchor_before(heading)
+
+
+def _anchor_before(node: LexborNode) -> str | None:
+    for _ in range(2 * _NEARBY):
+        if (previous := node.prev) is None:
+            if (parent := node.parent) is None or parent.tag == "body":
+                return None
+            node, anchor = parent, _name_of(parent)
+        elif _has_text(previous):
+            return None
+        else:
+            node, anchor = previous, _empty_anchor(previous)
+        if anchor:
+            return anchor
+    return None
+
+
+def _empty_anchor(node: LexborNode) -> str | None:
+    if not node.is_element_node:
+        return None
+    inside = (child for child in islice(node.traverse(), _NEARBY) if child.tag in ("a", "span"))
+    return next(filter(None, map(_name_of, inside)), node.id if node.tag == "div" else None)
+
+
+def _name_of(node: LexborNode) -> str | None:
+    return node.id or (node.attrs.get("name") if node.tag == "a" else None)
+
+
+def _has_text(node: LexborNode | None) -> bool:
+    """Whether a node has text, or is too large to be a mere anchor."""
+    if node is None or not node.is_element_node:
+        return node is not None and bool((node.text_content or "").strip())
+    return any(
+        count == _NEARBY or (inner.text_content or "").strip()
+        for count, inner in enumerate(node.traverse(include_text=True))
+    )

@@ -1,0 +1,75 @@
+"""The paragraph that is being written, and the styles that are open in it."""
+
+from acrawl.content.markdown.inline import BREAK, CODE, LINK, Style, styled
+
+#: The characters that a page may spend on repeating links in each block that they wrap.
+MAX_REPEATED = 1_000_000
+
+
+class Paragraph:
+    __slots__ = ("_repeated", "_starts", "pieces", "styles")
+
+    def __init__(self) -> None:
+        self.pieces: list[str] = []
+        self.styles: list[Style] = []
+        self._starts: list[int] = []
+        self._repeated = 0
+
+    def open(self, style: Style) -> None:
+        self.styles.append(style)
+        self._starts.append(len(self.pieces))
+
+    def close(self) -> None:
+        style, start, pieces = self.styles.pop(), self._starts.pop(), self.pieces
+        if len(pieces) == start + 1:
+            pieces[start] = styled(pieces[start], style)
+        elif len(pieces) > start:
+            pieces[start:] = [styled("".join(pieces[start:]), style)]
+
+    # A code span holds nothing but text. It is always the innermost style, and is cut in two
+    # around anything else.
+
+    def open_link(self, url: str) -> None:
+        in_code = self._pause_code()
+        self.open((LINK, f"]({url})"))
+        if in_code:
+            self.open(CODE)
+
+    def close_link(self) -> None:
+        in_code = self._pause_code()
+        self.close()
+        if in_code:
+            self.open(CODE)
+
+    def add_markup(self, markup: str) -> None:
+        in_code = self._pause_code()
+        self.pieces.append(markup)
+        if in_code:
+            self.open(CODE)
+
+    def _pause_code(self) -> bool:
+        if in_code := CODE in self.styles:
+            self.close()
+        return in_code
+
+    def ends_in_break(self) -> bool:
+        return BREAK in self.pieces[-2:] and self.pieces[-1].isspace()
+
+    def take(self) -> str:
+        """The marked text so far. Markdown's styles end with a block, so open ones start again."""
+        if self.styles:
+            self._restart_styles()
+        text = "".join(self.pieces)
+        self.pieces.clear()
+        return text
+
+    def _restart_styles(self) -> None:
+        styles = self.styles.copy()
+        while self.styles:
+            self.close()
+        for style in styles:
+            self._repeated += len(style[1]) - 1
+            self.styles.append(
+                style if style is CODE or self._repeated < MAX_REPEATED else ("", "")
+            )
+            self._starts.append(0)

@@ -1,0 +1,349 @@
+"""The walk: what each element does to the paragraph and the blocks that are being written.
+
+A handler is called as the walk enters an element. It returns what to call on leaving it, or None
+if the element's content is not to be walked.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from selectolax.lexbor import LexborNode
+
+from acrawl.content.markdown import blocks, code, formulas, inline, links, tables
+from acrawl.content.markdown.blocks import RULE, Block
+from acrawl.content.markdown.escape import escape, find_special, without_controls
+from acrawl.content.markdown.inline import BREAK, CODE, Style, render, styled
+from acrawl.content.markdown.paragraph import Paragraph
+from acrawl.content.text import BLOCKS, INVISIBLE, squeeze
+
+#: Lists, quotes and tables inside more than this many others add no further level.
+MAX_NESTING = 16
+
+Leave = Callable[[], object]
+Handler = Callable[["Writer", LexborNode], Leave | None]
+Outer = tuple[list[Block], list[list[Block]] | None, list[tables.Row] | None]
+
+_STYLES: dict[str | None, Style] = {
+    **dict.fromkeys(("b", "strong"), inline.BOLD),
+    **dict.fromkeys(("i", "em", "cite", "dfn", "var"), inline.ITALIC),
+    **dict.fromkeys(("s", "del", "strike"), inline.STRUCK),
+    "sup": inline.SUPERSCRIPT,
+    "sub": inline.SUBSCRIPT,
+    "q": inline.QUOTED,
+}
+
+
+def _nothing() -> None:
+    pass
+
+
+class Writer:
+    def __init__(self, base: str) -> None:
+        #: The finished blocks of the page, or of the item, quote or cell that the walk is in.
+        self.blocks: list[Block] = []
+        self.paragraph = Paragraph()
+        self.pieces = self.paragraph.pieces
+        self.in_code = self.in_link = False
+        self.items: list[list[Block]] | None = None
+        self.rows: list[tables.Row] | None = None
+        self.depth = self.tables_seen = 0
+        self.heading: LexborNode | None = None
+        self.permalink: str | None = None
+        self.handlers = _HANDLERS
+        self.targets = links.Targets(base)
+        #: The nodes that show again a formula which is already written.
+        self.repeats: set[int] = set()
+
+    def write(self, root: LexborNode) -> None:
+        handler = self.handlers.get(root.tag)
+        if (text := root.text_content) is not None:
+            self.add_text(text, root)
+        elif leave := handler(self, root) if handler else _nothing:
+            self.walk(root.first_child)
+            leave()
+        self.flush()
+
+    def walk(self, node: LexborNode | None) -> None:
+        """Write a node and its later siblings. Most of the time is spent in this loop."""
+        pieces, repeats = self.pieces, self.repeats
+        stack: list[tuple[LexborNode, Leave | None]] = []
+        while True:
+            if node is None:
+                if not stack:
+                    return
+                node, leave = stack.pop()
+                if leave is not None:
+                    leave()
+            elif (text := node.text_content) is not None:
+                if text.isspace():
+                    if pieces:
+                        pieces.append(" ")
+                elif self.in_code or find_special(text):
+                    self.add_text(text, node)
+                else:
+                    pieces.append(text)
+            elif not (repeats and node.mem_id in repeats):
+                handler = self.handlers.get(node.tag)
+                leave = None if handler is None else handler(self, node)
+                if leave is not None or handler is None:
+                    stack.append((node, leave))
+                    node = node.first_child
+                    continue
+            node = node.next
+
+    def add_text(self, text: str, node: LexborNode) -> None:
+        if self.in_code:
+            self.pieces.append(without_controls(text))
+        elif ("\\" in text or "$" in text) and (formula := formulas.from_text(text, node)):
+            self.add_formula(formula)
+        else:
+            self.pieces.append(escape(text))
+
+    def flush(self) -> None:
+        """End the paragraph."""
+        if self.pieces and (paragraph := render(self.paragraph.take())):
+            self.blocks.append(paragraph)
+
+    def space(self) -> None:
+        self.pieces.append(" ")
+
+    def skip(self, node: LexborNode) -> None:
+        pass
+
+    # Inline elements
+
+    def enter_style(self, node: LexborNode) -> Leave:
+        return self.open_style(_STYLES[node.tag])
+
+    def open_style(self, style: Style) -> Leave:
+        if self.in_code or style in self.paragraph.styles:
+            return _nothing
+        self.paragraph.open(style)
+        return self.paragraph.close
+
+    def enter_code(self, node: LexborNode) -> Leave | None:
+        if self.in_code:
+            return _nothing
+        if (text := links.only_text(node)) is not None:
+            self.pieces.append(styled(without_controls(text), CODE))
+            return None
+        self.start_code()
+        return self.end_code
+
+    def start_code(self) -> None:
+        self.paragraph.open(CODE)
+        self.in_code = True
+
+    def end_code(self) -> None:
+        self.paragraph.close()
+        self.in_code = False
+
+    def enter_link(self, node: LexborNode) -> Leave | None:
+        href = node.attributes.get("href")
+        if not href or self.in_link:
+            return _nothing
+        if "#" in href and links.is_permalink(node, self.heading):
+            self.permalink = href
+            return None
+        if (self.heading is not None and href[0] == "#") or not (url := self.targets.get(href)):
+            return _nothing
+        self.in_link = True
+        self.paragraph.open_link(url)
+        return self.leave_link
+
+    def leave_link(self) -> None:
+        self.in_link = False
+        self.paragraph.close_link()
+
+    def add_image(self, node: LexborNode) -> None:
+        attributes = node.attributes
+        alt = squeeze(attributes.get("alt") or "")
+        if formula := formulas.from_image(alt, node):
+            self.add_formula(formula)
+        elif not links.is_spacer(attributes):
+            url, alt = self.targets.of_image(attributes), escape(alt)
+            self.paragraph.add_markup(f"![{alt}]({url})" if url else alt)
+
+    def add_break(self, node: LexborNode) -> None:
+        if self.paragraph.ends_in_break():
+            self.flush()
+        else:
+            self.paragraph.add_markup(BREAK)
+
+    def add_checkbox(self, node: LexborNode) -> None:
+        attributes = node.attributes
+        opens_item = self.items and self.blocks is self.items[-1] and not self.blocks
+        if opens_item and attributes.get("type") == "checkbox" and not self.pieces:
+            self.pieces.append("[x] " if "checked" in attributes else "[ ] ")
+
+    def add_mathml(self, node: LexborNode) -> None:
+        self.add_formula(formulas.from_mathml(node))
+        self.repeats.update(repeat.mem_id for repeat in formulas.pictures_of(node))
+
+    def add_script(self, node: LexborNode) -> None:
+        if formula := formulas.from_script(node):
+            self.add_formula(formula)
+
+    def add_formula(self, formula: formulas.Formula) -> None:
+        is_block = formula[1] and self.heading is None
+        if is_block:
+            self.flush()
+        self.paragraph.add_markup(formulas.write(formula))
+        if is_block:
+            self.flush()
+
+    # Blocks
+
+    def enter_block(self, node: LexborNode) -> Leave:
+        if self.pieces:
+            self.flush()
+        return self.flush
+
+    def enter_term(self, node: LexborNode) -> Leave:
+        self.flush()
+        return partial(self.leave_term, self.open_style(inline.BOLD))
+
+    def leave_term(self, close_style: Leave) -> None:
+        close_style()
+        self.flush()
+
+    def add_rule(self, node: LexborNode) -> None:
+        self.flush()
+        # A rule parts two things; straight after a bullet it would also swallow the bullet.
+        if self.blocks and self.blocks[-1] is not RULE:
+            self.blocks.append(RULE)
+
+    def add_fence(self, node: LexborNode) -> None:
+        self.flush()
+        self.blocks += blocks.fence(code.code_of(node), code.language_of(node))
+
+    def enter_heading(self, node: LexborNode) -> Leave:
+        self.flush()
+        self.heading, self.permalink, self.handlers = node, None, _HEADING_HANDLERS
+        return partial(self.leave_heading, node)
+
+    def leave_heading(self, node: LexborNode) -> None:
+        level, anchor = int(str(node.tag)[1]), links.anchor_of(node, self.permalink)
+        self.blocks += blocks.heading(level, self.paragraph.take(), anchor)
+        self.heading, self.handlers = None, _HANDLERS
+
+    def enter_block_in_heading(self, node: LexborNode) -> Leave:
+        self.space()
+        return self.space
+
+    # Containers: their blocks are collected apart, and made into one when the walk leaves.
+
+    def descend(self) -> Outer:
+        self.flush()
+        outer = self.blocks, self.items, self.rows
+        self.blocks, self.items, self.rows = [], None, None
+        self.depth += 1
+        return outer
+
+    def ascend(self, outer: Outer) -> list[Block]:
+        self.flush()
+        inner = self.blocks
+        self.blocks, self.items, self.rows = outer
+        self.depth -= 1
+        return inner
+
+    def enter_quote(self, node: LexborNode) -> Leave:
+        if self.depth >= MAX_NESTING:
+            return self.enter_block(node)
+        return partial(self.leave_quote, self.descend())
+
+    def leave_quote(self, outer: Outer) -> None:
+        inner = self.ascend(outer)
+        self.blocks += blocks.quote(inner)
+
+    def enter_list(self, node: LexborNode) -> Leave:
+        if self.depth >= MAX_NESTING:
+            return self.enter_block(node)
+        outer = self.descend()
+        self.items = [self.blocks]
+        return partial(self.leave_list, node, self.items, outer)
+
+    def enter_item(self, node: LexborNode) -> Leave:
+        self.flush()
+        if self.items is not None:
+            self.blocks = []
+            self.items.append(self.blocks)
+        return self.flush
+
+    def leave_list(self, node: LexborNode, items: list[list[Block]], outer: Outer) -> None:
+        self.ascend(outer)
+        self.blocks += items.pop(0)  # what came before the first item
+        previous = self.blocks[-1] if self.blocks else ""
+        if node.tag == "ol":
+            start = tables.number(node.attrs.get("start"), 1)
+            self.blocks += blocks.numbered_list(items, previous, start)
+        else:
+            self.blocks += blocks.bullet_list(items, previous)
+
+    def enter_table(self, node: LexborNode) -> Leave:
+        self.tables_seen += 1
+        if self.depth >= MAX_NESTING or node.attrs.get("role") in ("presentation", "none"):
+            rows, self.rows = self.rows, None
+            self.flush()
+            return partial(self.leave_layout, rows)
+        outer = self.descend()
+        self.rows = []
+        return partial(self.leave_table, self.rows, self.tables_seen, outer)
+
+    def leave_layout(self, rows: list[tables.Row] | None) -> None:
+        self.flush()
+        self.rows = rows
+
+    def enter_row(self, node: LexborNode) -> Leave:
+        if self.rows is not None and (group := node.parent) is not None:
+            self.rows.append(tables.Row([], group.mem_id, group.tag == "thead"))
+        return self.enter_block(node)
+
+    def enter_cell(self, node: LexborNode) -> Leave | None:
+        attributes = node.attributes
+        if code.is_gutter(attributes) and node.css_first("pre") is not None:
+            return None
+        if not self.rows:
+            return self.enter_block(node)
+        self.flush()
+        caption, self.blocks = self.blocks, []
+        self.rows[-1].cells.append(tables.cell(self.blocks, node.tag == "th", attributes))
+        return partial(self.leave_cell, caption)
+
+    def leave_cell(self, caption: list[Block]) -> None:
+        self.flush()
+        self.blocks = caption
+
+    def leave_table(self, rows: list[tables.Row], tables_seen: int, outer: Outer) -> None:
+        caption = self.ascend(outer)
+        self.blocks += caption + tables.table(rows, has_tables=self.tables_seen > tables_seen)
+
+
+_INLINE_HANDLERS: dict[str | None, Handler] = {
+    **dict.fromkeys(INVISIBLE, Writer.skip),
+    **dict.fromkeys(_STYLES, Writer.enter_style),
+    **dict.fromkeys(("code", "kbd", "samp", "tt"), Writer.enter_code),
+    "a": Writer.enter_link,
+    "img": Writer.add_image,
+    "math": Writer.add_mathml,
+    "script": Writer.add_script,
+}
+_HEADING_HANDLERS = dict.fromkeys(BLOCKS, Writer.enter_block_in_heading) | _INLINE_HANDLERS
+_HANDLERS: dict[str | None, Handler] = {
+    **dict.fromkeys(BLOCKS, Writer.enter_block),
+    **_INLINE_HANDLERS,
+    **dict.fromkeys(("h1", "h2", "h3", "h4", "h5", "h6"), Writer.enter_heading),
+    **dict.fromkeys(("pre", "listing", "xmp"), Writer.add_fence),
+    **dict.fromkeys(("ul", "ol", "menu", "dir"), Writer.enter_list),
+    **dict.fromkeys(("td", "th"), Writer.enter_cell),
+    "blockquote": Writer.enter_quote,
+    "br": Writer.add_break,
+    "dt": Writer.enter_term,
+    "hr": Writer.add_rule,
+    "input": Writer.add_checkbox,
+    "li": Writer.enter_item,
+    "table": Writer.enter_table,
+    "tr": Writer.enter_row,
+}
