@@ -124,19 +124,19 @@ class Writer:
         return self.paragraph.close
 
     def enter_code(self, node: LexborNode) -> Leave | None:
+        if self.in_code or (text := links.only_text(node)) is None:
+            return self.open_code()
+        self.pieces.append(styled(without_controls(text), CODE))
+        return None
+
+    def open_code(self) -> Leave:
         if self.in_code:
             return _nothing
-        if (text := links.only_text(node)) is not None:
-            self.pieces.append(styled(without_controls(text), CODE))
-            return None
-        self.start_code()
-        return self.end_code
-
-    def start_code(self) -> None:
         self.paragraph.open(CODE)
         self.in_code = True
+        return self.close_code
 
-    def end_code(self) -> None:
+    def close_code(self) -> None:
         self.paragraph.close()
         self.in_code = False
 
@@ -203,6 +203,8 @@ class Writer:
 
     def enter_term(self, node: LexborNode) -> Leave:
         self.flush()
+        if "sig-object" in (node.attributes.get("class") or ""):  # a signature, from Sphinx
+            return partial(self.leave_term, self.open_code())
         return partial(self.leave_term, self.open_style(inline.BOLD))
 
     def leave_term(self, close_style: Leave) -> None:
@@ -229,7 +231,7 @@ class Writer:
         self.blocks += blocks.heading(level, self.paragraph.take(), anchor)
         self.heading, self.handlers = None, _HANDLERS
 
-    def enter_block_in_heading(self, node: LexborNode) -> Leave:
+    def enter_spaced(self, node: LexborNode) -> Leave:
         self.space()
         return self.space
 
@@ -326,11 +328,12 @@ _INLINE_HANDLERS: dict[str | None, Handler] = {
     **dict.fromkeys(_STYLES, Writer.enter_style),
     **dict.fromkeys(("code", "kbd", "samp", "tt"), Writer.enter_code),
     "a": Writer.enter_link,
+    "button": Writer.enter_spaced,
     "img": Writer.add_image,
     "math": Writer.add_mathml,
     "script": Writer.add_script,
 }
-_HEADING_HANDLERS = dict.fromkeys(BLOCKS, Writer.enter_block_in_heading) | _INLINE_HANDLERS
+_HEADING_HANDLERS = dict.fromkeys(BLOCKS, Writer.enter_spaced) | _INLINE_HANDLERS
 _HANDLERS: dict[str | None, Handler] = {
     **dict.fromkeys(BLOCKS, Writer.enter_block),
     **_INLINE_HANDLERS,
