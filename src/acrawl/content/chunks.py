@@ -171,7 +171,7 @@ def _quoted(piece: _Piece, quote: str) -> _Piece:
 
 
 def _code(text: str, size: int, quote: str) -> list[_Piece]:
-    """The lines of fenced code. None where the fence would leave them no room."""
+    """The lines of fenced code; empty for other text, or if the fence leaves them no room."""
     if not (fence := _FENCE.match(text)):
         return []
     opening, *lines = text.split("\n")
@@ -189,7 +189,7 @@ def _code(text: str, size: int, quote: str) -> list[_Piece]:
 
 
 def _table(text: str, size: int, quote: str) -> list[_Piece]:
-    """The rows of a table. None where its header would leave them no room."""
+    """The rows of a table; empty for other text, or if the header leaves them no room."""
     header = _TABLE.match(text)
     if not header or (room := size - header.end() - 1 - 2 * len(quote)) <= size // 4:
         return []
@@ -216,7 +216,7 @@ def _row(row: str, size: int) -> Iterator[str]:
 
 
 def _prose(text: str, size: int) -> list[_Piece]:
-    """Sentences. Each is on one line, so a quote's mark is all in the glue."""
+    """Sentences, or less where one is too long. None has a line end: those are in the glue."""
     return [_Piece(part, glue, prose=True) for glue, part in _cut(text, size)]
 
 

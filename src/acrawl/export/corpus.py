@@ -19,6 +19,8 @@ from acrawl.page import Page
 #: A title or a heading is written with every chunk under it, so it must not be a page long.
 MAX_LABEL = 500
 
+_TEXT_TYPES = ("text/plain", "text/markdown", "text/x-markdown")
+#: Of two lines for one URL, `newness` picks the one that was read, and then the later.
 #: `rank` picks among pages with the same content: a canonical URL, else the shortest.
 _SCHEMA = """
 CREATE TABLE pages (host, url UNIQUE, newness, content, rank, keys, article);
@@ -120,9 +122,6 @@ def has_content(page: Page) -> bool:
 def _body(page: Page) -> str | None:
     # A body that was plain text or Markdown to begin with has only `text`.
     return page.markdown or (page.text if page.content_type in _TEXT_TYPES else None)
-
-
-_TEXT_TYPES = ("text/plain", "text/markdown", "text/x-markdown")
 
 
 def _parts(page: Page) -> list[outline.Part]:

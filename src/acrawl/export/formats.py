@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import msgspec
 
+from acrawl.cells import plain_cell
 from acrawl.errors import OutputError
 from acrawl.export import llms
 from acrawl.export.corpus import Article, Corpus
@@ -38,6 +39,8 @@ class Export:
 
     def write(self, pieces: Iterable[bytes]) -> None:
         with writing(self.output, self.overwrite) as file:
+            if file.isatty():
+                pieces = (plain_cell(piece.decode()).encode() for piece in pieces)
             file.writelines(pieces)
 
     def some(self, items: Iterator[T]) -> Iterator[T]:
