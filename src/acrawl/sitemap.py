@@ -181,7 +181,8 @@ class _Growth:
     def originals(self, level: list[Resource]) -> list[Resource]:
         """Those that are not another way to a page already in the tree."""
         for resource in sorted(level, key=lambda r: r.url != r.node.final_url):
-            if resource.content.outcome in ("page", "file"):
+            answer = self.graph.answers.get(resource.node.final_url)
+            if answer is resource.content and answer.outcome in ("page", "file"):
                 first = self.first.setdefault(resource.node.final_url, resource)
                 resource.duplicate_of = None if first is resource else first.url
         return [resource for resource in level if not resource.duplicate_of]

@@ -15,7 +15,10 @@ from acrawl.sitemap import Resource, SiteMap
 from acrawl.version import __version__
 from acrawl.wording import counted
 
-__all__ = ["Report", "build_report", "render_html"]
+__all__ = ["PARTS", "Report", "build_report", "render_html"]
+
+#: What a crawl extracts, beyond the default parts, for a whole report.
+PARTS = ("design", "business")
 
 _MAX_SEEDS = 20
 _DEPTH_BARS = 8
@@ -40,7 +43,6 @@ class Report:
             from acrawl.analysis.design import SiteDesign
 
         self.site = SiteMap(headings=False)
-        self.audit = Audit(self.site)
         self._design = SiteDesign()
         self._business = SiteBusiness()
 
@@ -61,7 +63,7 @@ class Report:
                 "depth": _depth_chart(depths),
                 "latency": _latency_chart(latencies),
             },
-            "audit": self.audit.results(),
+            "audit": Audit(site).results(),
             "suggestions": Suggestions(site).summary(),
             "design": self._design.summary(),
             "business": self._business.summary(),

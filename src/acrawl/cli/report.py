@@ -23,6 +23,7 @@ from acrawl.files import check_free, writing
 from acrawl.wording import counted
 
 if TYPE_CHECKING:
+    from acrawl.analysis.audit import Audit
     from acrawl.analysis.report import Report
 
 DEFAULT_PAGES = 200
@@ -64,19 +65,22 @@ def command(
 
     Given a URL, it crawls first. With --model or --llm-url, a model adds a written brief.
     """
-    from acrawl.analysis.report import Report
+    from acrawl.analysis.audit import Audit
+    from acrawl.analysis.report import PARTS, Report
 
     is_url = _is_url(source)
     targets = list(dict.fromkeys(outputs)) or ([] if fail_on else [_default_output()])
     _check_outputs(targets, source, crawl_out, config.overwrite)
-    report = Report()
+    # A check alone needs neither the report's extra nor its parts.
+    report = Report() if targets else Audit()
     if is_url:
-        run_async(_crawl(source, config.replace(output=crawl_out), report, quiet))
+        parts = [*config.extract, *(PARTS if targets else ())]
+        run_async(_crawl(source, config.replace(output=crawl_out, extract=parts), report, quiet))
     else:
         _read(source, report)
-    if targets:
+    if isinstance(report, Report):
         _publish(report.to_dict(), targets, config, quiet)
-    status = verdict(report.audit, fail_on)
+    status = verdict(Audit(report.site), fail_on)
     if not (read := any(node.outcome in ("page", "file") for node in report.site.nodes)):
         say("No page could be read.")
     return status if read else 1
@@ -118,7 +122,7 @@ def _check_outputs(paths: list[Path], source: str, crawl_out: Path | None, overw
             check_free(path, overwrite)
 
 
-def _read(source: str, report: Report) -> None:
+def _read(source: str, report: Report | Audit) -> None:
     from acrawl.records import load
 
     for name in (*OPTIONS, "crawl_out"):
@@ -131,15 +135,14 @@ def _read(source: str, report: Report) -> None:
         raise InputError(f"{source} has no pages.")
 
 
-async def _crawl(url: str, config: Config, report: Report, quiet: bool) -> None:
+async def _crawl(url: str, config: Config, report: Report | Audit, quiet: bool) -> None:
     from acrawl.cli.progress import watching
     from acrawl.cli.summary import summary_text
     from acrawl.crawler import crawl
 
     if not quiet and not _given("max_pages"):
         say(f"Crawling at most {DEFAULT_PAGES} pages. Set another limit with --max-pages.")
-    parts = [*config.extract, "design", "business"]
-    async with crawl([url], config, extract=parts) as pages, watching(pages, quiet):
+    async with crawl([url], config) as pages, watching(pages, quiet):
         async for page in pages:
             report.add(page)
     if not quiet:
