@@ -175,6 +175,8 @@ async def test_only_the_combined_answer_must_fit_the_schema(serve):
         {"pattern": "("},
         {"$schema": []},
         {"items": {"$ref": "#/$defs/none"}},
+        {"$ref": "#/models/a", "models": {"a": {"$ref": "#/none"}}},
+        {"$ref": "#/title", "title": "Not a schema"},
         {"const": object()},
     ],
 )

@@ -49,7 +49,7 @@ async def write_brief(report: dict[str, Any], config: Config) -> Brief:
     specs: dict[str, dict[str, str | None]] = {
         spec: dict.fromkeys(entries) for spec, entries in _SPECS.items()
     }
-    errors = []
+    errors: list[str] = []
 
     async def write(spec: str, entry: str) -> None:
         topic, task = _SPECS[spec][entry]

@@ -11,9 +11,10 @@ from acrawl.llm.protocol import ModelError
 
 with needs_extra("llm"):
     import jsonschema
-    from referencing import Registry, Resource
+    from jsonschema.protocols import Validator
+    from referencing import Registry
     from referencing.exceptions import Unresolvable
-    from referencing.jsonschema import DRAFT202012
+    from referencing.jsonschema import specification_with
 
 _FENCE = re.compile(r"^```(?:json)?[ \t]*\n(.*)\n```", re.DOTALL | re.MULTILINE | re.IGNORECASE)
 
@@ -28,8 +29,7 @@ class Schema:
             draft = jsonschema.validators.validator_for(
                 self.source, jsonschema.Draft202012Validator
             )
-            draft.check_schema(self.source)
-            _check_references(self.source)
+            _check(self.source, draft)
         except jsonschema.SchemaError as error:
             raise OptionError("schema", f"not a JSON Schema: {_fault(error)}") from None
         except (TypeError, AttributeError, ValueError, RecursionError) as error:
@@ -58,14 +58,23 @@ def _fault(error: jsonschema.SchemaError | jsonschema.ValidationError) -> str:
     return f"at {error.json_path}, {message}"
 
 
-def _check_references(source: dict[str, Any]) -> None:
-    root = Resource.from_contents(source, DRAFT202012)
+def _check(source: dict[str, Any], draft: type[Validator]) -> None:
+    """Check the schema and whatever it refers to, which may lie under a key that no draft knows."""
+    draft.check_schema(source)
+    specification = specification_with(draft.META_SCHEMA["$schema"])
+    root = specification.create_resource(source)
     pending = [(root, Registry().resolver_with_root(root))]
+    seen = set()
     while pending:
         resource, resolver = pending.pop()
-        if isinstance(resource.contents, dict) and (target := resource.contents.get("$ref")):
-            try:
-                resolver.lookup(target)
-            except Unresolvable:
-                raise ValueError(f"the $ref {target!r} is not in the file itself") from None
+        if isinstance(resource.contents, bool) or id(resource.contents) in seen:
+            continue
+        seen.add(id(resource.contents))
         pending += [(part, resolver.in_subresource(part)) for part in resource.subresources()]
+        for reference in filter(None, map(resource.contents.get, ("$ref", "$dynamicRef"))):
+            try:
+                target = resolver.lookup(reference)
+            except Unresolvable:
+                raise ValueError(f"the reference {reference!r} is not in the file itself") from None
+            draft.check_schema(target.contents)
+            pending.append((specification.create_resource(target.contents), target.resolver))
