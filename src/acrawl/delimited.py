@@ -64,7 +64,11 @@ def decoded(data: bytes, name: str, encoding: str | None = None) -> tuple[str, s
     if encoding and not resolve_encoding(encoding):
         raise OptionError("encoding", f"{encoding!r} is not an encoding such as windows-1252")
     encoding, text = html_to_unicode(encoding and f"text/plain; charset={encoding}", data)
-    if re.search(r"[\x00-\x08]", text[:4096]) or text.startswith(("%PDF-", "{\\rtf")):
+    start = text[:4096]
+    # One in thirty random bytes is such a control; a database export has a stray one at most.
+    if len(re.findall(r"[\x00-\x08]", start)) > len(start) / 100 or text.startswith(
+        ("%PDF-", "{\\rtf")
+    ):
         raise InputError(f"{name} is not plain text. Save it as CSV, XLSX or UTF-8 text.")
     return encoding, text
 
@@ -136,13 +140,14 @@ def _is_table(rows: Rows, lines: Sequence[str], name: str, column: str | None) -
     """Whether the separators divide cells, and are not just part of some URLs."""
     named, addresses, even = _fit(rows, column)
     whole = sum(is_address(line) and not _CELL_EDGE.search(cleaned(line)) for line in lines)
-    if named or (even and not whole) or whole < addresses < 2 * even:
+    if named or (even and not whole) or whole < addresses <= 2 * even:
         return True
     # `https://a.org/x,y` reads both ways. It is two cells if a heading or the file's name says so.
     first = next((n for n, row in enumerate(rows) if any(map(is_address, row))), 0)
     headings = [row for row in rows[:first] if _filled(row) and not row[0].startswith("#")]
     if headings:
-        return len(headings[-1]) > 1 and even > whole / 2
+        width = len(headings[-1])
+        return width > 1 and sum(len(row) == width for row in rows[first:]) > whole / 2
     return even >= whole > 0 and re.search(r"\.[ct]sv\b", name, re.IGNORECASE) is not None
 
 

@@ -7,15 +7,19 @@ from typing import Any
 
 from acrawl.errors import InputError
 
+# A comment, or the fence around what was copied from a chat.
+_ASIDE = re.compile(r"\s*(?:#|//\s|```).*")
+_START = re.compile(rf'(?:{_ASIDE.pattern}\n)*+\s*(?:\{{\s*["}}]|\[\s*[{{"\]])')
+
 
 def is_json(start: str) -> bool:
     """Whether a text that starts like this is JSON. `[::1]` is a host."""
-    return re.match(r'\s*(?:\{\s*["}]|\[\s*[{"\]])', start) is not None
+    return _START.match(start) is not None
 
 
 def json_records(lines: Iterable[str], name: str) -> Iterator[Mapping[str, Any]]:
     """Each row as a mapping. JSON Lines are read lazily."""
-    lines = iter(lines)
+    lines = ("\n" if _ASIDE.match(line) else line for line in lines)
     first = True
     for number, line in enumerate(lines, 1):
         if not line.strip():

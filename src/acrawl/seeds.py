@@ -1,5 +1,6 @@
 """Seeds: URLs, and files of them as people save them."""
 
+import difflib
 import io
 import itertools
 import marshal
@@ -19,6 +20,8 @@ from acrawl import urls
 from acrawl.delimited import (
     SAMPLE_ROWS,
     ZIP_START,
+    Layout,
+    Rows,
     cell,
     cleaned,
     decoded,
@@ -78,6 +81,8 @@ def _argument(text: str) -> str | Path:
     typed = cleaned(text)
     if text == "-" or (os.path.exists(text) and not os.path.isdir(text)):
         return Path(text)
+    if meant := _same_but_for_a_slip(text):
+        raise InputError(f"There is no file {text!r}. Did you mean {meant}, or https://{text}?")
     # A folder named like its site, as mirrors are, does not hide the site.
     if is_address(typed) or "://" in typed:
         return text
@@ -88,6 +93,13 @@ def _argument(text: str) -> str | Path:
     could_be_host = re.match(r"\w[\w-]*(?:/|$)", typed) and not is_file_name(Path(typed).name)
     hint = f" If it is a host, write http://{typed}." if could_be_host else ""
     raise InputError(f"There is no file {text!r}.{hint}")
+
+
+def _same_but_for_a_slip(text: str) -> str | None:
+    """The file `seeds.txt`, if it exists, for `seeds.tx`, which could be a domain."""
+    stem, suffix = os.path.splitext(text)
+    near = difflib.get_close_matches(suffix[1:], ("txt", "csv", "tsv", "xlsx", "jsonl"))
+    return next(filter(os.path.isfile, (f"{stem}.{ending}" for ending in near)), None)
 
 
 class _Replay:
@@ -205,7 +217,7 @@ def _sitemap_seeds(lines: Iterator[str], name: str) -> Iterator[str]:
 def _text_seeds(lines: Iterator[str], name: str) -> Iterator[str]:
     head = list(itertools.islice(lines, SAMPLE_ROWS))
     # A comma in a comment does not make a table.
-    bare = (seed if is_address(seed := _line_seed(line)) else line for line in head)
+    bare = (seed if is_address(seed := _unadorned(line)) else line for line in head)
     dialect = find_dialect([line for line in bare if not re.match(r"\s*#\s", line)], name)
     lines = itertools.chain(head, lines)
     if dialect.separator:
@@ -214,31 +226,46 @@ def _text_seeds(lines: Iterator[str], name: str) -> Iterator[str]:
 
 
 def _list_seeds(lines: Iterable[str]) -> Iterator[str]:
-    seeds = filter(None, map(_line_seed, lines))
-    head = list(itertools.islice(seeds, SAMPLE_ROWS))
-    layout = find_layout([[seed] for seed in head])
-    return itertools.chain(head[layout.start :], seeds)
+    return itertools.dropwhile(_is_title, filter(None, map(_line_seed, lines)))
+
+
+def _is_title(text: str) -> bool:
+    """Whether a line above the first URL is prose, and not a mistyped URL."""
+    return not (is_address(text) or re.match(r"\S*//|\S+[.:]\S+$", text))
 
 
 def _line_seed(line: str) -> str:
     seed = cleaned(line)
-    if seed.startswith("#"):
+    if seed.startswith(("#", "```")) or (seed.endswith(":") and "/" not in seed):
         return ""
-    if " " in seed or "\t" in seed:
-        seed = cleaned(_REMARK.sub("", _BULLET.sub("", seed)))
+    if " " in seed or "\t" in seed or seed.endswith(","):
+        seed = cleaned(_unadorned(seed).rstrip().removesuffix(","))
     return seed
+
+
+def _unadorned(line: str) -> str:
+    return _REMARK.sub("", _BULLET.sub("", line))
 
 
 def _table_seeds(rows: Iterator[Sequence[str]], name: str) -> Iterator[str]:
     head = list(itertools.islice(rows, SAMPLE_ROWS))
     layout = find_layout(head)
-    if len(layout.columns) > 1 and layout.heading is not None:
-        raise InputError(
-            f"{name} has several columns of URLs: {listed(head, layout, layout.columns)}. "
-            "Rename the one to crawl to url."
-        )
+    _check_one_column(head, layout, name)
+    # Files that were joined repeat their heading.
+    heading = None if layout.heading is None else head[layout.heading]
     for row in itertools.chain(head[layout.start :], rows):
-        if not _COMMENT.match(cell(row, 0)):
+        if row != heading and not _COMMENT.match(cell(row, 0)):
             for column in layout.columns:
                 if seed := cell(row, column):
                     yield seed
+
+
+def _check_one_column(head: Rows, layout: Layout, name: str) -> None:
+    """Several columns of URLs are a choice to make, unless there is nothing else: a list."""
+    filled = {at for row in head[layout.start :] for at in range(len(row)) if cell(row, at)}
+    is_list = layout.heading is None and filled.issubset(layout.columns)
+    if len(layout.columns) > 1 and not is_list:
+        raise InputError(
+            f"{name} has several columns of URLs: {listed(head, layout, layout.columns)}. "
+            "Give the one to crawl the heading url."
+        )

@@ -7,15 +7,17 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import datetime, time
 from typing import Any
 from xml.etree import ElementTree
 
 from acrawl.delimited import SAMPLE_ROWS, find_layout, is_address
 from acrawl.errors import InputError, needs_extra
+from acrawl.urls import WEB_SCHEMES
 
 with needs_extra("tables"):
     import openpyxl
-    from openpyxl.packaging.relationship import get_dependents, get_rels_path
+    from openpyxl.packaging.relationship import get_dependents
     from openpyxl.utils import range_boundaries
 
 _LINK_FORMULA = re.compile(r'HYPERLINK\(\s*"([^"]+)"\s*[,)]', re.IGNORECASE)
@@ -79,18 +81,20 @@ def _sheet(source: Any, data: bytes) -> Sheet:
     while values and not values[-1]:
         values.pop()
     texts = [["" if value is None else str(value) for value in row] for row in values]
-    part = source._worksheet_path
+    sheet = Sheet(source.title, data, source._worksheet_path, values, texts)
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        for cells, target in _links(archive, part):
-            if target.lower().startswith(("http://", "https://")):
-                _link(values, texts, cells, target)
-    return Sheet(source.title, data, part, values, texts)
+        for cells, target in _links(archive, sheet.part):
+            if target.lower().startswith(WEB_SCHEMES):
+                _link(sheet, cells, target)
+    return sheet
 
 
 def _value(cell: Any) -> Any:
     # A postcode is often the number 2134, shown as 02134.
     if type(cell.value) is int and re.fullmatch("00+", cell.number_format or ""):
         return str(cell.value).zfill(len(cell.number_format))
+    if isinstance(cell.value, datetime) and cell.value.time() == time.min:
+        return cell.value.date()
     return cell.value
 
 
@@ -100,17 +104,20 @@ def _trimmed(row: list[Any]) -> list[Any]:
     return row
 
 
-def _link(values: list[list[Any]], texts: list[list[str]], cells: str, target: str) -> None:
+def _link(sheet: Sheet, cells: str, target: str) -> None:
     left, top, right, bottom = range_boundaries(cells)
-    if None in (left, top):
+    if not (left and top and right and bottom):
         return
-    for number in range(top - 1, min(bottom, len(texts))):
-        texts[number][left - 1 : right] = [target] * len(texts[number][left - 1 : right])
-    # A formula that was never calculated has a target and no value.
-    for rows, blank in ((values, None), (texts, "")):
-        rows += [[] for _ in range(top - len(rows))]
-        rows[top - 1] += [blank] * (left - len(rows[top - 1]))
-    texts[top - 1][left - 1] = target
+    _reach(sheet.values, top, left, None)
+    _reach(sheet.texts, top, left, "")
+    for row in sheet.texts[top - 1 : bottom]:
+        row[left - 1 : right] = [target] * len(row[left - 1 : right])
+
+
+def _reach(rows: list[list[Any]], top: int, left: int, blank: str | None) -> None:
+    """Make a cell exist: a link's formula that was never calculated has no value."""
+    rows += [[] for _ in range(top - len(rows))]
+    rows[top - 1] += [blank] * (left - len(rows[top - 1]))
 
 
 def _links(archive: zipfile.ZipFile, part: str) -> Iterator[tuple[str, str]]:
@@ -118,13 +125,14 @@ def _links(archive: zipfile.ZipFile, part: str) -> Iterator[tuple[str, str]]:
     xml = archive.read(part)
     if not re.search(rb"(?i)hyperlink", xml):
         return
-    path = get_rels_path(part)
+    folder, _, name = part.rpartition("/")
+    path = f"{folder}/_rels/{name}.rels"
     relations = get_dependents(archive, path) if path in archive.namelist() else ()
     targets = {relation.Id: relation.Target for relation in relations}
     for _, element in ElementTree.iterparse(io.BytesIO(xml)):
         tag = element.tag.rpartition("}")[2]
         if tag == "hyperlink":
-            key = next((value for name, value in element.items() if name.endswith("}id")), None)
+            key = next((value for key, value in element.items() if key.endswith("}id")), None)
             yield element.attrib["ref"], targets.get(key, "")
         elif tag == "c" and (found := _LINK_FORMULA.match(element.findtext("{*}f") or "")):
             yield element.get("r", "A:A"), found[1]

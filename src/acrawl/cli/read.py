@@ -14,6 +14,7 @@ from acrawl.cli.options import CrawlCommand
 from acrawl.cli.terminal import run_async, say
 from acrawl.config import Config
 from acrawl.errors import InputError, OutputError
+from acrawl.wording import counted
 
 if TYPE_CHECKING:
     from acrawl.tables.results import Results
@@ -156,7 +157,7 @@ def _save(out: Path | None, kind: str, table: Table, results: Results) -> None:
 def _summary(out: Path | None, table: Table, results: Results) -> str:
     reasons = Counter(map(results.reason, table.urls()))
     total, filled = reasons.total(), reasons.pop(None, 0)
-    summary = f"Filled {filled:,} of {total:,} {'row' if total == 1 else 'rows'}"
+    summary = f"Filled {filled:,} of {counted(total, 'row')}"
     summary += f" in {out}." if out and str(out) != "-" else "."
     if reasons:
         counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
