@@ -10,7 +10,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar, cast, get_args
 import msgspec
 
 from acrawl.analysis.business_contacts import Contacts, phone_detail, phone_key
-from acrawl.analysis.business_identity import Site, letters
+from acrawl.analysis.business_identity import Site, alike, letters
 from acrawl.analysis.business_offers import products, testimonials
 from acrawl.analysis.business_types import (
     Business,
@@ -135,7 +135,7 @@ class SiteBusiness:
         self._totals.update(pages=1, words=business["words"], selling=len(business["products"][:1]))
 
     def summary(self) -> BusinessSummary:
-        pages = list(self._pages)
+        pages = _own_pages(list(self._pages))
         emails = _tally(((url, v) for url, one in pages for v in one["emails"]), str.lower)
         phones = _tally(((url, v) for url, one in pages for v in one["phones"]), phone_key)
         profiles = ((url, profile) for url, one in pages for profile in one["social"])
@@ -174,6 +174,16 @@ class SiteBusiness:
         )
         tally = _tally(found, lambda one: letters(one["text"]))
         return [SiteTestimonial(**seen.values[0], page=seen.page) for seen in tally[:50]]
+
+
+def _own_pages(pages: list[tuple[str, Business]]) -> list[tuple[str, Business]]:
+    """Less those that describe another business, as a directory's entries do."""
+    names = Counter(business["name"] for _, business in pages if business["name"])
+    if not names:
+        return pages
+    known = (next(iter(names)), names.most_common(1)[0][0])  # the top page's, and the commonest
+    others = {name for name in names if not any(name == k or alike(name, k) for k in known)}
+    return [(url, business) for url, business in pages if business["name"] not in others]
 
 
 def _fact(value: str, seen: _Seen[T]) -> Fact:

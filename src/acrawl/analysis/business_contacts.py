@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from selectolax.lexbor import LexborNode
 
 from acrawl import urls
-from acrawl.analysis.business_identity import Candidates, Site, alike
+from acrawl.analysis.business_identity import Candidates, Site, alike, letters
 from acrawl.analysis.business_schema import Thing, ancestors, clean
 from acrawl.analysis.business_types import Social
 from acrawl.content.text import block_text, squeeze
@@ -36,7 +36,7 @@ _CONTACT_PAGE = re.compile(r"/(contact|kontakt|about|impressum|imprint)[^/]{0,12
 
 _EMAIL = re.compile(r"(?<![\w.+-])\w[\w.+-]{0,63}@(?:[a-z0-9-]{1,63}\.){1,5}[a-z]{2,24}\b", re.I)
 _NOT_EMAIL = re.compile(
-    r"^(you|your\w*|name|user(name)?|email|example|(john|jane)\.?doe|no-?reply)@"
+    r"^(you|your\w*|name|user(name)?|email|example|test|(john|jane)\.?doe|no-?reply)@"
     r"|@(your\w*|domain|mysite)\.|\.(png|jpe?g|gif|webp|svg|avif|js|css)$"
 )
 
@@ -87,6 +87,7 @@ _SOCIAL_URL = re.compile(
 # The networks' own pages, and the profiles that site builders leave in their templates.
 _NOT_PROFILES = re.compile(
     r"sharer?|intent|home|login|search|watch|playlist|embed|results|explore|hashtag|privacy|policy"
+    r"|features|security|pricing"
     r"|help|about|legal|tr|.*\.php|wix|wixstudio|shopify|squarespace|wordpress(dotcom|com)?|webflow",
     re.IGNORECASE,
 )
@@ -109,29 +110,49 @@ class Contacts:
         text = block_text(node for node in self.areas.values() if not self._in_area(node))
         return (text + "\n" + self.site.doc.text * self.is_own_page)[:MAX_SEARCHED]
 
-    def _linked(self, scheme: str) -> list[str]:
-        own: list[str] = []
-        others: list[str] = []
+    def _links(self, scheme: str) -> Iterator[tuple[str, LexborNode, bool]]:
+        """Each link's target, its element, and whether it stands where the site's own do."""
         for node in self.tree.css(f'a[href^="{scheme}" i]')[:200]:
             target = unquote((node.attrs["href"] or "")[len(scheme) : 200]).partition("?")[0]
-            (own if self.is_own_page or self._in_area(node) else others).append(target.strip("/ "))
-        return own + others if len(set(others)) <= MAX_IN_BODY else own
+            yield target.strip("/ "), node, self.is_own_page or self._in_area(node)
 
     def emails(self) -> list[str]:
+        links = list(self._links("mailto:"))
         stated = [text for point in self.points for text in point.texts("email")]
-        found = _emails_in([*stated, *self._linked("mailto:"), *self.text.split("\n")])
-        anywhere = _emails_in(self.site.doc.text[:MAX_SEARCHED].split("\n"))
-        found += [email for email in anywhere if self.site.label in re.split("[@.]", email)[-3:-1]]
-        return list(dict.fromkeys(found))[:MAX_CONTACTS]
+        found = _emails_in([*stated, *(target for target, _, is_own in links if is_own)])
+        elsewhere = _emails_in(target for target, _, _ in links)
+        for email in self._written_emails():
+            (found if email in self.text.lower() else elsewhere).append(email)
+        named = [email for email in elsewhere if self.site.label in letters(email)]
+        return list(dict.fromkeys(found + _unless_directory(named)))[:MAX_CONTACTS]
+
+    def _written_emails(self) -> list[str]:
+        visible, body = self.site.doc.text.lower(), self.tree.body
+        if body is None or "@" not in visible:
+            return []
+        # Visible text runs neighbouring links together, which would make up an address.
+        pieces = (node.text_content or "" for node in body.traverse(include_text=True))
+        emails = list(dict.fromkeys(_emails_in(piece[:MAX_SEARCHED] for piece in pieces)))
+        return [email for email in emails[:50] if email in visible]
 
     def phones(self) -> list[str]:
         stated = [text for point in self.points for text in point.texts("telephone")]
         found: dict[str, str] = {}
-        for text in (*stated, *self._linked("tel:"), *self._phones_in_text()):
+        for text in (*stated, *self._linked_phones(), *self._phones_in_text()):
             if phone := _phone(text, self._region):
                 key = phone_key(phone)
                 found[key] = max(found.get(key, phone), phone, key=phone_detail)
         return list(found.values())[:MAX_CONTACTS]
+
+    def _linked_phones(self) -> list[str]:
+        own: list[str] = []
+        elsewhere: list[str] = []
+        for target, node, is_own in self._links("tel:"):
+            shown = _PHONE.search(node.text()[:100])
+            if shown and "+" not in target and phone_key(shown[0]) == phone_key(target):
+                target = shown[0]  # the same number, set out for people
+            (own if is_own else elsewhere).append(target)
+        return own + _unless_directory(elsewhere)
 
     def _phones_in_text(self) -> Iterator[str]:
         for match in list(_PHONE.finditer(self.text))[:50]:
@@ -181,15 +202,22 @@ class Contacts:
         return list({p["url"].lower(): p for p in found}.values())[: 2 * MAX_CONTACTS]
 
     def _is_own_profile(self, link: LexborNode, handle: str, name: str | None) -> bool:
-        if alike(handle, self.site.label) or alike(handle, name or ""):
+        names = (self.site.label, name or "")
+        if letters(handle) in map(letters, names):
             return True
-        is_person = "/in/" in (link.attrs["href"] or "")
-        return self._in_area(link) or (self.is_own_page and not is_person and _is_icon(link))
+        is_named = any(alike(handle, known) for known in names)
+        if "/in/" in (link.attrs["href"] or ""):  # staff have these too
+            return is_named or any(up.tag == "footer" for up in ancestors(link))
+        return self._in_area(link) or (_is_icon(link) and (is_named or self.is_own_page))
 
 
 _SOCIAL_LINKS = ":is({})".format(
     ", ".join(f'a[href*="{host}/"]' for host in (*_NETWORKS, "twitter.com"))
 )
+
+
+def _unless_directory(contacts: list[str]) -> list[str]:
+    return contacts if len(set(contacts)) <= MAX_IN_BODY else []
 
 
 def _is_icon(link: LexborNode) -> bool:

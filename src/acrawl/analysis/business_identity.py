@@ -94,23 +94,33 @@ class Site:
     def title_parts(self) -> list[str]:
         return _TITLE_BREAK.split((self.doc.title or "")[:300])
 
+    @cached_property
+    def has_cart(self) -> bool:
+        return self.doc.tree.css_first(_CART) is not None
+
+    def without_name(self, title: str) -> str:
+        """A page's title less the site's name at its end."""
+        last = _TITLE_BREAK.split(title)[-1]
+        known = (self.label, letters(self.doc.meta.get("og:site_name", "")))
+        return (letters(last) in known and title.removesuffix(last).rstrip(" -–—:/·•»|")) or title
+
     def names(self) -> Candidates:
         for thing in self.owners + self.websites:
             yield self._name_in(thing.text("name")), thing.source
         yield self._name_in(clean(self.doc.meta.get("og:site_name"))), "open-graph"
         # A title's end is as often a section or a town, so something else has to agree.
         ends = [part for part in (self.title_parts[-1], self.title_parts[0]) if _is_name(part)]
+        notices = " ".join(_COPYRIGHT.findall(self.doc.text[-3000:]))
         for part in ends:
-            if self._is_label(part):
+            if alike(part, self.label) and abs(len(letters(part)) - len(self.label)) <= 4:
                 yield part, "page"
-        notices = letters(" ".join(_COPYRIGHT.findall(self.doc.text[-3000:])))
         for part in ends:
-            if len(letters(part)) > 2 and letters(part) in notices:
+            if len(letters(part)) > 2 and letters(part) in letters(notices):
                 yield part, "page"
-
-    def _is_label(self, name: str) -> bool:
-        sizes = sorted((len(letters(name)), len(self.label)))
-        return alike(name, self.label) and 2 * sizes[0] > sizes[1] and sizes[1] - sizes[0] < 8
+        if len(self.label) > 2:
+            spelled = r"\b{}\b(?!\.\w)".format("[ -]?".join(letters(self.label)))
+            found = re.search(spelled, f"{notices} {self.title_parts[-1]}", re.IGNORECASE)
+            yield found and found[0], "page"
 
     def _name_in(self, text: str | None) -> str | None:
         """The name, less a slogan that was put in the same field."""
@@ -144,7 +154,7 @@ class Site:
         for kind, thing in sorted(kinds, key=lambda pair: pair[0] == "LocalBusiness"):
             if kind != "Organization":
                 yield kind, thing.source
-        if sells and self.doc.tree.css_first(_CART):
+        if sells and self.has_cart:
             yield "OnlineStore", "page"
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode
 
+from acrawl import urls
 from acrawl.analysis.business_identity import Site, letters
 from acrawl.analysis.business_schema import Thing, ancestors, clean, text_of
 from acrawl.analysis.business_types import Product, Source, Testimonial
-from acrawl.content.text import block_text
+from acrawl.content.text import block_text, squeeze
 
 MAX_PRODUCTS = 50
 MAX_TESTIMONIALS = 10
@@ -18,6 +19,9 @@ _GOODS = frozenset(("Product", "ProductGroup", "IndividualProduct", "ProductMode
 _SOLD = frozenset(
     ("Service", "Course", "SoftwareApplication", "WebApplication", "Book", "MenuItem")
 )
+_ARTICLES = frozenset(("NewsArticle", "BlogPosting", "ReviewNewsArticle"))
+_RATED = frozenset(("aggregateRating", "review"))
+_STOCKED = frozenset(("offers", "sku", "hasVariant"))
 _NOT_OFFERED = frozenset(("itemReviewed", "hasVariant", "isVariantOf", "model", "mentions"))
 
 _AMOUNT = r"\d{1,3}(?:[., ]\d{3}){1,3}(?:[.,]\d\d)?|\d{1,9}(?:[.,]\d\d?)?"
@@ -27,34 +31,61 @@ _PRICE = re.compile(
 )
 #: A bare $ or ¥ belongs to several currencies.
 _CODES = {
-    "€": "EUR", "£": "GBP", "₹": "INR", "zł": "PLN", "US$": "USD", "R$": "BRL", "NZ$": "NZD",
-    "C$": "CAD", "CA$": "CAD", "A$": "AUD", "AU$": "AUD",
+    "€": "EUR",
+    "£": "GBP",
+    "₹": "INR",
+    "zł": "PLN",
+    "US$": "USD",
+    "R$": "BRL",
+    "NZ$": "NZD",
+    "C$": "CAD",
+    "CA$": "CAD",
+    "A$": "AUD",
+    "AU$": "AUD",
 }
 _OLD_PRICE = re.compile(r"compare|was|old|strike|line-through|original|sav(e|ing)|rrp|msrp", re.I)
-_CARD = re.compile(r"product|pricing|plan\b|package", re.IGNORECASE)
-_CARD_TITLE = ":is(h1, h2, h3, h4, h5, [class*=title i], [class*=name i])"
+_CARD = re.compile(r"product|pricing|plan\b|package|entry-summary", re.IGNORECASE)
 
 _TESTIMONIALS = ":is([class*=testimonial i], [id*=testimonial i]):not(html, body, main, a, li > a)"
 _AUTHOR = ":is(cite, figcaption, footer, [class*=author i], [class*=name i])"
 _QUOTED = ":is(blockquote, q, p, [class*=text i], [class*=content i], [class*=quote i])"
+_NOT_NAMES = ("Read ", "See ", "Watch ", "Learn ", "View ", "★", "“", '"')
 _FIRST_PERSON = re.compile(r"\b(I|[Mm]y|me)\b")
 _QUOTES = '"“”„«»'
 
 
 def products(site: Site) -> list[Product]:
     """From the most trusted source that has any; a price missing there is taken from the next."""
-    stated = [product for thing in site.things if (product := _stated(thing))]
-    if (shared := _open_graph(site)) and len({letters(p["name"]) for p in stated}) <= 1:
-        if not stated:
-            stated = [shared]
-        elif shared["price"] is not None:
-            stated.append({**shared, "name": stated[0]["name"]})
+    if not site.has_cart and any(_ARTICLES.intersection(thing.types) for thing in site.things):
+        return []  # a review of what others sell
+    own = (thing for thing in site.things if not _is_sold_elsewhere(thing, site))
+    stated = [product for thing in own if (product := _stated(thing))]
+    if not _priced(stated) and len(stated) <= 1 and (shared := _open_graph(site)):
+        stated = [{**shared, "name": stated[0]["name"]} if stated else shared]
     found: dict[str, Product] = {}
-    for product in stated or _cards(site):
-        key = letters(product["name"])
-        if key not in found or (found[key]["price"] is None and product["price"] is not None):
-            found[key] = product
-    return list(found.values())[:MAX_PRODUCTS]
+    for product in _priced(stated) or stated or _cards(site):
+        name = site.without_name(product["name"])
+        found.setdefault(letters(name), {**product, "name": name})
+    return _in_units(list(found.values())[:MAX_PRODUCTS], site.doc.text)
+
+
+def _is_sold_elsewhere(thing: Thing, site: Site) -> bool:
+    """Whether its offers lead to other shops, as those of a buyer's guide do."""
+    links = [urls.normalize(offer.text("url") or "") for offer in thing.things("offers")]
+    return bool(links) and all(link and site.label not in urls.host_of(link) for link in links)
+
+
+def _priced(found: list[Product]) -> list[Product]:
+    return [product for product in found if product["price"]]
+
+
+def _in_units(found: list[Product], text: str) -> list[Product]:
+    """Shop templates leak prices in cents. The page shows what is meant."""
+    shown = {amount for amount, _ in _prices_in(text[:50_000])} if found else set()
+    for product in found:
+        if (price := product["price"]) and price not in shown and price / 100 in shown:
+            product["price"] = price / 100
+    return found
 
 
 def _stated(thing: Thing) -> Product | None:
@@ -63,9 +94,9 @@ def _stated(thing: Thing) -> Product | None:
         return None
     price, currency = _lowest_offer(thing)
     # Sites call themselves a product to get stars in search results: a rating and nothing else.
-    is_real = price or (is_goods and not {"offers", "sku", "hasVariant"}.isdisjoint(thing.data))
-    is_real = is_real or (is_goods and "aggregateRating" not in thing.data)
+    is_bait = _RATED.intersection(thing.data) and _STOCKED.isdisjoint(thing.data)
     name = thing.text("name")
+    is_real = price or (is_goods and not is_bait)
     return _product(name, price, currency, thing.source) if name and is_real else None
 
 
@@ -86,7 +117,7 @@ def _open_graph(site: Site) -> Product | None:
     prefix = "product" if "product:price:amount" in meta else "og"
     price = _stated_amount(meta.get(f"{prefix}:price:amount"))
     name = clean(meta.get("og:title"))
-    if not name or not (price or meta.get("og:type", "").lower() in ("product", "og:product")):
+    if not name or not price:  # category pages call themselves products too
         return None
     return _product(name, price, meta.get(f"{prefix}:price:currency"), "open-graph")
 
@@ -116,7 +147,7 @@ def _cards(site: Site) -> Iterator[Product]:
     """Product cards and pricing plans that show one name and one current price."""
     cards: dict[int, LexborNode] = {}
     for node in site.doc.tree.css("[class*=price i]:not(html, body)")[:300]:
-        for card in ancestors(node, 5):
+        for card in ancestors(node, 5) if _PRICE.search(squeeze(node.text()[:2000])) else ():
             if card.mem_id in cards or card.tag in ("body", "main"):
                 break
             if _CARD.search(card.attrs.get("class") or "") and card.css_first("h1, h2, h3, h4, h5"):
@@ -131,16 +162,18 @@ def _cards(site: Site) -> Iterator[Product]:
 
 
 def _current_prices(card: LexborNode) -> set[tuple[float, str]]:
-    shown = _prices_in(card)
+    shown = _prices_in(text_of(card)[:2000])
+    # Digits in neighbouring elements may be cents (19<sup>99</sup>), or another number.
+    if not shown <= _prices_in(squeeze(card.text(separator=" "))[:20_000]):
+        return set()
     for node in card.css(":is(del, s, strike, [class*=price i])")[:20] if len(shown) > 1 else ():
         if node.tag in ("del", "s", "strike") or _OLD_PRICE.search(node.attrs.get("class") or ""):
-            shown -= _prices_in(node)
-    # Raised cents read as part of the amount: 19<sup>99</sup>.
-    return set() if any(sup.text().strip().isdigit() for sup in card.css("sup")) else shown
+            shown -= _prices_in(text_of(node)[:2000])
+    return shown
 
 
-def _prices_in(node: LexborNode) -> set[tuple[float, str]]:
-    found = _PRICE.findall(text_of(node)[:2000])
+def _prices_in(text: str) -> set[tuple[float, str]]:
+    found = _PRICE.findall(text)
     return {(amount, a or d) for a, b, c, d in found if (amount := _amount(b or c))}
 
 
@@ -172,15 +205,17 @@ def _marked(site: Site) -> Iterator[Testimonial]:
             continue
         seen.add(area.mem_id)
         taken: set[int] = set()
+        quotes: list[Testimonial] = []
         for node in reversed(area.css(_QUOTED)[:100]):  # inner ones first
             if node.mem_id not in taken and (quote := _quotation(node)):
                 taken.update(up.mem_id for up in ancestors(node))
-                yield quote
+                quotes.append(quote)
+        yield from reversed(quotes)
 
 
 def _quotation(node: LexborNode) -> Testimonial | None:
     text = max(block_text([node]).split("\n"), key=len)
-    if not 30 <= len(text) <= 2000 or len(text.split()) < 5:
+    if not 30 <= len(text) <= 2000 or not _is_prose(text):
         return None
     author = _author(node, text)
     is_quoted = text[0] in _QUOTES or "blockquote" in (node.tag, node.parent and node.parent.tag)
@@ -191,13 +226,25 @@ def _quotation(node: LexborNode) -> Testimonial | None:
     return Testimonial(text=text, author=author, source="page") if text else None
 
 
+def _is_prose(text: str) -> bool:
+    """Not a heading or a job title, whose words start with capitals."""
+    words = text.split()
+    return len(words) >= 5 and 2 * sum(word[0].isupper() for word in words) < len(words)
+
+
 def _author(quote: LexborNode, text: str) -> str | None:
     """The one name in the smallest element around a quotation that holds no other."""
     for around in (quote, *ancestors(quote, 3)):
         lines = block_text([around]).split("\n")
         if sum(len(line) > 80 for line in lines if line != text):
             return None
-        names = (block_text([node]).partition("\n")[0] for node in around.css(_AUTHOR)[:6])
-        if short := [name.strip("–—-~ ,") for name in names if 1 < len(name) <= 80]:
-            return short[-1] if all(short[-1] in name for name in short) else None
+        if names := {name for node in around.css(_AUTHOR)[:6] if (name := _name_in(node))}:
+            return names.pop() if len(names) == 1 else None
     return None
+
+
+def _name_in(byline: LexborNode) -> str | None:
+    pieces = (squeeze(piece).strip("–—-~/| ,") for piece in byline.text(separator="\0").split("\0"))
+    name = next(filter(None, pieces), "")
+    is_name = 1 < len(name) <= 80 and not name[0].islower() and not name.startswith(_NOT_NAMES)
+    return name if is_name else None

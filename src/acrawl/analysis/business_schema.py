@@ -119,7 +119,9 @@ def _value(node: LexborNode, name: str) -> str | None:
     if (attribute := _VALUE_ATTRIBUTES.get(node.tag or "", "content")) in attributes:
         return attributes[attribute]
     # Properties inside properties would have the same text read over and over.
-    around = (up for up in ancestors(node) if "itemprop" in up.attrs and "itemscope" not in up.attrs)
+    around = (
+        up for up in ancestors(node) if "itemprop" in up.attrs and "itemscope" not in up.attrs
+    )
     return text_of(node) if len(list(around)) < 3 else None
 
 

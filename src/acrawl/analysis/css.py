@@ -1,5 +1,6 @@
 """A stylesheet, cut down to the rules that decide colours, fonts and columns."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import suppress
@@ -43,6 +44,12 @@ class Rule(NamedTuple):
     priority: int
     position: int
 
+    @property
+    def size(self) -> int:
+        """1 for a common rule, and more for a long one."""
+        marks = sum(len(mark) for marks in self.selector[:-1] for mark in marks)
+        return 1 + (marks + sum(20 + len(k) + len(v) for k, v in self.style.items())) // 400
+
 
 class Sheet:
     """Rules, indexed so that a page finds its few among a framework's thousands."""
@@ -54,7 +61,7 @@ class Sheet:
         self._index: dict[str, list[Rule]] = defaultdict(list)
         for rule in rules:
             self._index[rarest(rule.selector.own + rule.selector.above)].append(rule)
-            self.size += 1 + len(rule.style) // 8
+            self.size += rule.size
 
     def used_by(self, marks: Set[str]) -> list[Rule]:
         """The rules that ask for nothing but these marks, in the sheet's order."""
@@ -74,7 +81,8 @@ def rarest(marks: Sequence[str]) -> str:
 
 def parse_sheet(text: str, url: str) -> Sheet:
     """Read CSS as a desktop browser would. `url` is what its imports are relative to."""
-    text = text[:MAX_CSS].removeprefix("\ufeff")
+    text = _scalar(text[:MAX_CSS].removeprefix("\ufeff"))
+    room = min(MAX_RULES, len(text))  # nesting can make many rules of few characters
     nodes = tinycss2.parse_stylesheet(text, skip_comments=True, skip_whitespace=True)
     rules: list[Rule] = []
     imports: list[str] = []
@@ -83,9 +91,9 @@ def parse_sheet(text: str, url: str) -> Sheet:
             if node.type == "at-rule" and node.lower_at_keyword == "import":
                 imports += _imported(node.prelude, url)
             for selector, style, priority in _rules(node, (), _UNLAYERED):
-                if len(rules) == MAX_RULES:
-                    return Sheet(rules, imports, url)
                 rules.append(Rule(selector, style, priority, len(rules)))
+                if (room := room - rules[-1].size) <= 0:
+                    return Sheet(rules, imports, url)
     return Sheet(rules, imports, url)
 
 
@@ -93,9 +101,16 @@ def parse_sheet(text: str, url: str) -> Sheet:
 def parse_attribute(text: str) -> Style:
     """The declarations of a `style` attribute."""
     with suppress(RecursionError):
-        normal, important = _styles(tinycss2.parse_blocks_contents(text, skip_comments=True))
+        normal, important = _styles(
+            tinycss2.parse_blocks_contents(_scalar(text), skip_comments=True)
+        )
         return normal | important
     return {}
+
+
+def _scalar(text: str) -> str:
+    """Without escaped surrogates, which tinycss2 lets through and JSON cannot hold."""
+    return re.sub(r"\\0{0,2}[dD][89a-fA-F][0-9a-fA-F]{2}", "\ufffd", text)
 
 
 def _imported(prelude: list[Token], base: str) -> list[str]:

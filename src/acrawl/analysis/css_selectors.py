@@ -6,11 +6,13 @@ order of ancestors is not kept. A selector that needs more than marks (`:hover`,
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import islice, product
 from typing import NamedTuple
 
 from acrawl.analysis.css_values import Token, split
 
-MAX_ALTERNATIVES = 64
+MAX_ALTERNATIVES = 16
+MAX_LISTED = 2000
 _ID, _CLASS, _TAG = 1_000_000, 1000, 1
 _PSEUDO_MARKS = {"root": "html", "link": "[href]", "any-link": "[href]"}
 
@@ -36,10 +38,11 @@ class Selector(NamedTuple):
 def parse_selectors(tokens: list[Token], outer: Sequence[Selector] = ()) -> list[Selector]:
     """A rule's selector list. `outer` is that of the rule that it is nested in."""
     found: list[Selector] = []
-    for part in split(tokens, ","):
+    outer = outer[:MAX_ALTERNATIVES]
+    for part in islice(split(tokens, ","), MAX_LISTED):
         is_relative = outer and not any(token == "&" for token in part)
         start = [s.as_ancestor(False) for s in outer] if is_relative else [Selector()]
-        found += _complex(part, start[:MAX_ALTERNATIVES], outer)
+        found += _complex(part, start, outer)
     return found
 
 
@@ -57,9 +60,11 @@ def _complex(
             if combinator and started:
                 found = [selector.as_ancestor(combinator == ">") for selector in found]
             combinator, started = "", True
-            choices = _simple(token, rest, outer)[:MAX_ALTERNATIVES]
-            found = [a.joined(b) for a in found for b in choices][:MAX_ALTERNATIVES]
+            choices = _simple(token, rest, outer)
+            found = [a.joined(b) for a, b in islice(product(found, choices), MAX_ALTERNATIVES)]
             found = [s for s in found if len(s.own + s.not_own + s.above + s.not_above) <= 32]
+            if not found:
+                break
     return found if started else []
 
 

@@ -15,7 +15,7 @@ from weakref import WeakValueDictionary
 from selectolax.lexbor import LexborNode
 
 from acrawl import urls
-from acrawl.analysis.css import MAX_CSS, Rule, Sheet, parse_sheet
+from acrawl.analysis.css import MAX_CSS, MAX_RULES, Rule, Sheet, parse_sheet
 from acrawl.analysis.css_selectors import Selector
 from acrawl.analysis.css_values import on_screen
 from acrawl.analysis.design_cascade import cascade, usage
@@ -163,16 +163,21 @@ def _marks(boxes: list[Box]) -> set[str]:
 
 
 def _styles(doc: Document, marks: set[str]) -> Iterator[str | list[Any]]:
-    room = MAX_CSS
+    room, rules = MAX_CSS, 0
     for node in doc.tree.css(":is(style, link[rel]):not(svg *)"):
         if node.tag == "link":
             if _is_stylesheet(node) and (url := doc.resolve(node.attrs.get("href"))):
                 yield url
-        elif not _in_noscript(node) and on_screen(node.attrs.get("media") or ""):
+        elif (
+            rules < MAX_RULES
+            and not _in_noscript(node)
+            and on_screen(node.attrs.get("media") or "")
+        ):
             text = node.text()[:room]
             room -= len(text)
             # Where nothing is imported the address does not matter, and pages share the parse.
             sheet = _parse_own(text, doc.base if "@import" in text.lower() else "")
+            rules += sheet.size
             yield from sheet.imports
             yield [[list(selector), *rest] for selector, *rest in sheet.used_by(marks)]
 
