@@ -86,6 +86,7 @@ def test_styles(html, expected):
         '<a href="/x"><h3>a</h3><p>b</p></a>',
         "### [a](https://site.test/x)\n\n[b](https://site.test/x)",
     ),
+    logo=('<h1><a href="#"><img src="/l.png" alt="a"></a></h1>', "# ![a](https://site.test/l.png)"),
     footnote=('a<sup><a href="#n">1</a></sup>', "a[1](https://site.test/a/b#n)"),
     image=(
         '<a href="/"><img src="i.png" alt="a\n[b]"></a>',
@@ -168,6 +169,10 @@ def test_a_fence_names_its_language(html, expected):
     blocks_in_cells=(
         "<table><tr><th>a<th>b<tr><td><ul><li>c<li>d</ul><td><h3>e</h3><pre>f\ng</pre>",
         "| a | b |\n| --- | --- |\n| - c<br>- d | e<br>`f`<br>`g` |",
+    ),
+    headings_as_header=(
+        "<table><tr><td><h4>a</h4><td><h4>b</h4><tr><td>c<td>d",
+        "| a | b |\n| --- | --- |\n| c | d |",
     ),
     presentation=('<table role="presentation"><tr><td>a<td>b</table>', "a\n\nb"),
     one_column=("<table><tr><td>a<tr><td>b</table>", "a\n\nb"),

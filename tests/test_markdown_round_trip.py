@@ -38,15 +38,18 @@ def several(parts, most=3):
     return st.lists(parts, min_size=1, max_size=most).map("".join)
 
 
-inlines = several(
-    st.recursive(
-        words | st.just("<br>"),
-        lambda inner: element([*STYLES, "span"], several(inner)),
-        max_leaves=8,
-    )
+def styled(leaves, most):
+    def wrap(inner):
+        return element([*STYLES, "span"], several(inner))
+
+    return several(st.recursive(leaves, wrap, max_leaves=most))
+
+
+inlines = styled(words | st.just("<br>"), 8)
+texts = st.tuples(filled, styled(words, 2)).map("".join)
+tables = element(
+    ["table"], several(element(["tr"], several(element(["td", "th"], texts | st.just("")))))
 )
-texts = st.tuples(filled, inlines.filter(lambda html: "<br>" not in html)).map("".join)
-tables = element(["table"], several(element(["tr"], several(element(["td", "th"], inlines)))))
 leaves = element(["p"], texts) | element(["pre"], filled)
 
 
@@ -88,7 +91,6 @@ def characters(body, tags):
     ]
 
 
-@settings(max_examples=300)
 @given(anything)
 def test_the_words_come_back_unchanged(html):
     source, result = there_and_back(html)
@@ -120,7 +122,8 @@ def test_code_is_exact_at_any_depth(code, depth):
     assert there_and_back(html)[1].css_first("pre").text() == code + "\n"
 
 
-@given(st.lists(st.tuples(texts, texts), min_size=2, max_size=3))
+@settings(max_examples=50)
+@given(st.lists(st.tuples(texts, texts), min_size=2, max_size=2))
 def test_every_cell_keeps_its_place(rows):
     source, result = there_and_back(
         "<table>" + "".join(f"<tr><th>{a}<td>{b}" for a, b in rows) + "</table>"

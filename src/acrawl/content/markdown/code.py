@@ -1,6 +1,7 @@
 """What a `<pre>` holds: its exact code, and its language."""
 
 import re
+from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
@@ -13,26 +14,24 @@ GUTTERS = frozenset(
 )
 
 _HIDDEN = INVISIBLE | {"button", "svg"}
-_NOT_ONLY_TEXT = re.compile(
-    rf"<(?:{'|'.join(sorted((BLOCKS | _HIDDEN) - {'pre'}))})[ >]"
-    rf"|<span[^<>]*?[\" ](?:{'|'.join(sorted(GUTTERS))})[\" ]"
-)
+# What may be more than highlighted text. A longer selector costs more to parse than it saves.
+_NOT_ONLY_TEXT = ":not(pre, span, code, a), [class*=line], [class*=ln]"
 _NAMED_IN_CLASS = re.compile(
-    r"(?:^|\s)(?:lang(?:uage)?-|highlight-(?:source-|text-)?|brush:\s*|sourceCode\s+)([\w+#.-]+)"
+    r" (?:lang(?:uage)?-|highlight-(?:source-|text-)?|brush:\s*|sourceCode\s+)([\w+#.-]+)"
 )
 _NAME = re.compile(r"[A-Za-z0-9][\w+#.-]{0,29}")
 _NO_LANGUAGE = frozenset({"none", "default", "plain", "plaintext", "undefined", "auto"})
 
 
-def is_gutter(attributes: dict[str, str | None]) -> bool:
-    classes = attributes.get("class")
+def is_gutter(classes: str | None) -> bool:
     return classes is not None and not GUTTERS.isdisjoint(classes.split())
 
 
 def code_of(pre: LexborNode) -> str:
     """The code, less the line end that closes its last line."""
-    # Highlighted code is thousands of spans: searching its HTML is far cheaper than walking them.
-    code = _walk(pre) if _NOT_ONLY_TEXT.search(pre.html or "") else pre.text()
+    # Highlighted code is thousands of spans, which only lexbor can walk quickly.
+    is_bare = [node.tag for node in islice(pre.traverse(), 1, 3)] in ([], ["code"])
+    code = pre.text_lexbor() if is_bare or pre.css_first(_NOT_ONLY_TEXT) is None else _walk(pre)
     return code.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
 
 
@@ -47,28 +46,33 @@ def _walk(pre: LexborNode) -> str:
                 pieces.append("\n")
         elif text := "\n" if node.tag == "br" else node.text_content:
             pieces.append(text)
-        elif node.tag not in _HIDDEN and (node is pre or not is_gutter(node.attributes)):
+        elif node is pre or _is_code(node):
             edge = [None] if node.tag in BLOCKS else []
             stack += [*edge, *reversed(list(node.iter(include_text=True))), *edge]
     return "".join(pieces[1:])
 
 
+def _is_code(node: LexborNode) -> bool:
+    is_shown = node.is_element_node and node.tag not in _HIDDEN
+    return is_shown and not is_gutter(node.attrs.get("class"))
+
+
 def language_of(pre: LexborNode) -> str:
     """The language that the `<code>`, the `<pre>` or a wrapper names, or an empty string."""
-    nodes = [child for child in pre.iter() if child.tag == "code"][:1]
-    node: LexborNode | None = pre
-    while node is not None and len(nodes) < 4:
-        nodes.append(node)
-        node = node.parent
-    name = next(filter(None, map(_named_language, nodes)), "").lower()
-    return name if _NAME.fullmatch(name) and name not in _NO_LANGUAGE else ""
+    node = next((child for child in pre.iter() if child.tag == "code"), pre)
+    for _ in range(4):
+        if attributes := node.attributes:
+            name = attributes.get("data-language") or attributes.get("data-lang")
+            if name := name or _named_in(attributes.get("class") or ""):
+                name = name.lower()
+                return name if _NAME.fullmatch(name) and name not in _NO_LANGUAGE else ""
+        # On a page's outer elements, "lang-en" is the language of its prose.
+        if (parent := node.parent) is None or parent.tag not in ("pre", "div", "figure"):
+            break
+        node = parent
+    return ""
 
 
-def _named_language(node: LexborNode) -> str | None:
-    # On a page's outer elements, "lang-en" is the language of its prose.
-    if node.tag not in ("code", "pre", "div", "figure"):
-        return None
-    attributes = node.attributes
-    if match := _NAMED_IN_CLASS.search(attributes.get("class") or ""):
-        return None if match[1] == "rouge" else match[1]
-    return attributes.get("data-language") or attributes.get("data-lang")
+def _named_in(classes: str) -> str | None:
+    match = _NAMED_IN_CLASS.search(" " + classes)
+    return match[1] if match else None

@@ -37,7 +37,7 @@ def without_controls(text: str) -> str:
 
 def escape(text: str) -> str:
     """Text that is safe anywhere but at the start of a line."""
-    return _SYNTAX.sub(_backslashed, without_controls(text))
+    return _SYNTAX.sub(_backslashed, without_controls(text)) if find_special(text) else text
 
 
 def _backslashed(match: re.Match[str]) -> str:
@@ -46,7 +46,7 @@ def _backslashed(match: re.Match[str]) -> str:
 
 def escape_start(line: str) -> str:
     """A line that cannot open a heading, list or quote, or underline the line before it."""
-    if line[0] in _BLOCK_INITIALS and (match := _BLOCK_START.match(line)):
+    if line[:1] in _BLOCK_INITIALS and (match := _BLOCK_START.match(line)):
         return f"{match[0]}\\{line[match.end() :]}"
     return line
 

@@ -12,7 +12,7 @@ from acrawl.content.text import INVISIBLE, squeeze
 Formula = tuple[str, bool]
 
 _MATH_CLASS = re.compile(
-    r"(?:^|[\s-])(?:math|arithmatex|katex|latex|tex)(?:$|[\s-])", re.IGNORECASE
+    r"math(?:-(?:inline|display|container|tex))?|arithmatex|(?:la)?tex|katex.*|mwe-math-.*"
 )
 _DELIMITERS = (("\\(", "\\)", False), ("\\[", "\\]", True), ("$$", "$$", True), ("$", "$", False))
 # TeX ignores a space here, and with it no Markdown parser finds a tag or a link.
@@ -46,7 +46,8 @@ def write(formula: Formula) -> str:
 
 
 def _has_math_class(node: LexborNode | None) -> bool:
-    return node is not None and bool(_MATH_CLASS.search(node.attributes.get("class") or ""))
+    classes = node.attributes.get("class") if node is not None else None
+    return classes is not None and any(map(_MATH_CLASS.fullmatch, classes.split()))
 
 
 def from_text(text: str, node: LexborNode) -> Formula | None:
@@ -55,8 +56,8 @@ def from_text(text: str, node: LexborNode) -> Formula | None:
     if not text.startswith(("\\", "$")) or not _has_math_class(node.parent):
         return None
     for start, end, is_display in _DELIMITERS:
-        if text.startswith(start) and text.endswith(end):
-            return text[len(start) : -len(end)], is_display
+        if text.startswith(start) and text.endswith(end) and (tex := text[len(start) : -len(end)]):
+            return tex, is_display
     return (text, True) if text.startswith("\\begin") else None
 
 

@@ -10,6 +10,7 @@ import string
 import unicodedata
 
 from acrawl.content.markdown.escape import escape_start
+from acrawl.content.text import squeeze
 
 #: What goes before and after a stretch of text.
 Style = tuple[str, str]
@@ -37,7 +38,7 @@ _DOUBTFUL = re.compile(
       | (?<=[\W_][{_CLOSES}]) [^ .,:;)] )""",
     re.VERBOSE,
 )
-_SIGNS_AT_START = re.compile(f"(?<={_ALNUM})([{_OPENS}]+)({_SIGNS})(?={_ALNUM})")
+_SIGNS_AT_START = re.compile(f"([{_OPENS}](?<={_ALNUM}.)[{_OPENS}]*)({_SIGNS})(?={_ALNUM})")
 _SIGNS_AT_END = re.compile(f"(?<={_ALNUM})({_SIGNS})([{_CLOSES}]+)(?={_ALNUM})")
 _CODE_SPAN = re.compile("\x0e([^\x0f]*)\x0f")
 _DEFINITION = re.compile(r"\[(?:\\.|[^\\\[\]])*+\]:")
@@ -62,21 +63,19 @@ def styled(text: str, style: Style) -> str:
 def render(marked: str) -> str:
     """A paragraph as Markdown; empty if it has no text."""
     if BREAK not in marked:
-        line = render_line(marked)
-        return line and escape_start(line)
-    lines = filter(None, (" ".join(line.split()) for line in marked.split(BREAK)))
-    text = _unmark("\n".join(lines))
-    return text and "  \n".join(map(escape_start, text.split("\n")))
+        return escape_start(_unmark(squeeze(marked)))
+    text = _unmark("\n".join(filter(None, map(squeeze, marked.split(BREAK)))))
+    return "  \n".join(map(escape_start, text.split("\n")))
 
 
 def render_line(marked: str) -> str:
     """Text as Markdown for the inside of one line."""
-    return _unmark(" ".join(marked.split()))
+    return _unmark(squeeze(marked))
 
 
 def plain(marked: str) -> str:
     """The words alone, without markup or escapes."""
-    return " ".join(_MARKUP.sub(lambda match: match[1] or match[2] or "", marked).split())
+    return squeeze(_MARKUP.sub(lambda match: match[1] or match[2] or "", marked))
 
 
 def backticks(code: str, least: int) -> str:
@@ -110,16 +109,19 @@ def _write_code(text: str) -> str:
 
 
 def _write_emphasis(text: str) -> str:
-    for opening, closing, _ in _DELIMITERS:
-        text = text.replace(closing + opening, "")
     if _DOUBTFUL.search(text):
-        # "**Note:**text" is not emphasis in CommonMark, but "**Note**:text" is.
-        text = _SIGNS_AT_END.sub(_swapped, _SIGNS_AT_START.sub(_swapped, text))
-        text = _without_unwritable(text)
+        text = _without_unwritable(_tidy_emphasis(text))
     for opening, closing, delimiter in _DELIMITERS:
         if opening in text:
             text = text.replace(opening, delimiter).replace(closing, delimiter)
     return text
+
+
+def _tidy_emphasis(text: str) -> str:
+    for opening, closing, _ in _DELIMITERS:
+        text = text.replace(closing + opening, "")
+    # "**Note:**text" is not emphasis in CommonMark, but "**Note**:text" is.
+    return _SIGNS_AT_END.sub(_swapped, _SIGNS_AT_START.sub(_swapped, text))
 
 
 def _swapped(match: re.Match[str]) -> str:

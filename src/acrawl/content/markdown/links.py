@@ -12,7 +12,9 @@ from acrawl.content.markdown.escape import escape_url
 #: The characters of URLs on one page. A long base in each of many short links would have no bound.
 MAX_URL_TOTAL = 20_000_000
 
-_SCHEMES = (*urls.WEB_SCHEMES, "ftp://", "mailto:", "tel:", "sms:")
+_SCHEMES_WITH_HOST = (*urls.WEB_SCHEMES, "ftp://")
+_PLAIN_FRAGMENT = re.compile(r"[\w.:%-]*+(?:\([\w.,%]*+\))?", re.ASCII)
+_SCHEMES = (*_SCHEMES_WITH_HOST, "mailto:", "tel:", "sms:")
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "srcset")
 _PERMALINK_SIGNS = "#¶§🔗⚓∞\ufe0e\ufe0f\u200b\uf0c1 \n\t\xa0"
 _PERMALINK_CLASS = re.compile("anchor|permalink|headerlink|hash-link", re.IGNORECASE)
@@ -26,19 +28,27 @@ class Targets:
     def __init__(self, base: str) -> None:
         self._base = base
         self._known: dict[str, str] = {}
-        self.room = MAX_URL_TOTAL
+        self._room = MAX_URL_TOTAL
 
     def get(self, href: str) -> str:
         """The URL, or an empty string if it is invalid or not safe to click."""
-        if self.room < 0:
+        if self._room < 0:
             return ""
-        if (target := self._known.get(href)) is None:
-            url = urls.join(self._base, href) or ""
-            if "@" in url and url.startswith(_SCHEMES[:3]):
-                url = urls.without_login(url)
-            target = self._known[href] = escape_url(url) if url.startswith(_SCHEMES) else ""
-        self.room -= len(target)
-        return target
+        # A page links many places in few documents, and a plain fragment needs no resolving.
+        cut = href.find("#") + 1
+        if not cut or not _PLAIN_FRAGMENT.fullmatch(href, cut):
+            cut = len(href)
+        if (target := self._known.get(key := href[:cut])) is None:
+            target = self._known[key] = self._resolve(key)
+        self._room -= len(target)
+        return target and target + href[cut:]
+
+    def _resolve(self, href: str) -> str:
+        url = urls.join(self._base, href)
+        if url is None or not url.startswith(_SCHEMES):
+            return ""
+        has_login = "@" in url and url.startswith(_SCHEMES_WITH_HOST)
+        return escape_url(urls.without_login(url) if has_login else url)
 
     def of_image(self, attributes: dict[str, str | None]) -> str:
         """An image's URL. Where it is loaded lazily, `src` is only a placeholder."""
@@ -56,18 +66,12 @@ def is_spacer(attributes: dict[str, str | None]) -> bool:
     return is_tiny and "data-src" not in attributes
 
 
-def only_text(node: LexborNode) -> str | None:
-    """The text of an element that holds nothing else."""
-    first = node.first_child
-    return first.text_content if first is not None and first.next is None else None
-
-
-def is_permalink(link: LexborNode, heading: LexborNode | None) -> bool:
+def is_permalink(link: LexborNode, text: str | None, in_heading: bool) -> bool:
     """Whether a link to a fragment is only the sign beside a heading or a term."""
-    if heading is None:  # the usual case, so only a sign that stands alone is looked for
-        return only_text(link) in ("¶", "#", "🔗")
-    if not link.text().strip(_PERMALINK_SIGNS):
-        return True
+    if not in_heading:
+        return text in ("¶", "#", "🔗")
+    if not link.text().strip(_PERMALINK_SIGNS):  # a sign or an icon, but not a logo
+        return not any(child.tag == "img" and child.attrs.get("alt") for child in link.iter())
     # Its text is for screen readers, unless the link is wrapped around the heading's own words.
     is_named = _PERMALINK_CLASS.search(link.attrs.get("class") or "")
     return bool(is_named) and (_has_text(link.prev) or _has_text(link.next))
@@ -75,7 +79,7 @@ def is_permalink(link: LexborNode, heading: LexborNode | None) -> bool:
 
 def anchor_of(heading: LexborNode, permalink: str | None) -> str | None:
     """The id of the heading, of an anchor in or just before it, or of the section it opens."""
-    if anchor := heading.id or (permalink and unquote(permalink.partition("#")[2])):
+    if anchor := heading.id or (permalink and unquote(permalink)):
         return anchor
     for node in islice(heading.traverse(), 1, _NEARBY):
         if anchor := _name_of(node):

@@ -29,9 +29,9 @@ class Paragraph:
     # A code span holds nothing but text. It is always the innermost style, and is cut in two
     # around anything else.
 
-    def open_link(self, url: str) -> None:
+    def open_link(self, style: Style) -> None:
         in_code = self._pause_code()
-        self.open((LINK, f"]({url})"))
+        self.open(style)
         if in_code:
             self.open(CODE)
 
@@ -68,8 +68,8 @@ class Paragraph:
         while self.styles:
             self.close()
         for style in styles:
-            self._repeated += len(style[1]) - 1
-            self.styles.append(
-                style if style is CODE or self._repeated < MAX_REPEATED else ("", "")
-            )
+            if style[0] == LINK:
+                self._repeated += len(style[1])
+                style = style if self._repeated < MAX_REPEATED else ("", "")
+            self.styles.append(style)
             self._starts.append(0)

@@ -1,8 +1,10 @@
 """GFM tables from data tables; the blocks of a table that only lays out a page."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import msgspec
 
 from acrawl.content.markdown.blocks import Block, Fence, Heading, List, Quote, Table, as_lines
 
@@ -18,14 +20,14 @@ _CONTAINER_SIGNS = re.compile(r"^[ >]+", re.MULTILINE)
 _ESCAPED_START = re.compile(r"^(\d*)\\(?=[-+#=.):>])")
 
 
-class Cell(NamedTuple):
+class Cell(msgspec.Struct):
     blocks: list[Block]
     is_header: bool
     colspan: int
     rowspan: int
 
 
-class Row(NamedTuple):
+class Row(msgspec.Struct):
     cells: list[Cell]
     #: Which `thead`, `tbody` or `tfoot` it is in. No cell spans two.
     group: int
@@ -56,8 +58,13 @@ def table(rows: list[Row], has_tables: bool) -> list[Block]:
 
 
 def _is_header(row: Row) -> bool:
-    filled = [cell.is_header for cell in row.cells if cell.blocks]
-    return row.in_head or (bool(filled) and all(filled))
+    filled = [cell for cell in row.cells if cell.blocks]
+    return row.in_head or (bool(filled) and all(map(_is_label, filled)))
+
+
+def _is_label(cell: Cell) -> bool:
+    first = cell.blocks[0]
+    return cell.is_header or (len(cell.blocks) == 1 and type(first) is Heading and first.level > 2)
 
 
 def _is_bold(texts: list[str]) -> bool:
@@ -66,13 +73,17 @@ def _is_bold(texts: list[str]) -> bool:
 
 def _is_layout(rows: list[Row], has_tables: bool) -> bool:
     cells = [cell.blocks for row in rows for cell in row.cells if cell.blocks]
-    if not cells or not all(_fits_a_cell(block) for blocks in cells for block in blocks):
+    if not cells or not all(map(_fits_a_cell, chain.from_iterable(cells))):
         return True
     if all(len(row.cells) < 2 for row in rows):
         return len(cells) < 2 or not _is_header(rows[0]) or any(len(cell) > 1 for cell in cells)
     if len(rows) > 1 and any(cell.is_header or row.in_head for row in rows for cell in row.cells):
         return False
-    return has_tables or len(cells) < 2 or any(map(_is_page_column, cells))
+    return has_tables or len(cells) < 2 or 2 * _size(filter(_is_page_column, cells)) > _size(cells)
+
+
+def _size(cells: Iterable[list[Block]]) -> int:
+    return sum(map(len, chain.from_iterable(cells)))
 
 
 def _fits_a_cell(block: Block) -> bool:
@@ -82,10 +93,11 @@ def _fits_a_cell(block: Block) -> bool:
 
 
 def _is_page_column(blocks: list[Block]) -> bool:
-    if any(isinstance(block, Heading | Fence) for block in blocks):
-        return True
-    is_several = len(blocks) > 1 or "\n" in blocks[0]
-    return is_several and sum(map(len, blocks)) > MAX_DATA_CELL
+    first = blocks[0]
+    if len(blocks) == 1 and "\n" not in first:
+        return type(first) is Heading and first.level <= 2
+    has_structure = any(isinstance(block, Heading | Fence) for block in blocks)
+    return has_structure or _size([blocks]) > MAX_DATA_CELL
 
 
 def _grid(rows: list[Row]) -> list[list[str]] | None:
@@ -120,7 +132,8 @@ def _place(rows: list[Row]) -> Iterator[dict[int, str]]:
 
 
 def _cell_text(blocks: list[Block]) -> str:
-    text = "\n".join([line for block in blocks for line in as_lines(block)])
+    is_simple = len(blocks) == 1 and type(blocks[0]) is str
+    text = blocks[0] if is_simple else "\n".join(chain.from_iterable(map(as_lines, blocks)))
     if "\n" in text or text.startswith(">"):
         lines = _CONTAINER_SIGNS.sub("", text).split("\n")
         text = "<br>".join([line.rstrip() for line in lines if line])

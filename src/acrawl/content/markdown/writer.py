@@ -14,7 +14,7 @@ from selectolax.lexbor import LexborNode
 from acrawl.content.markdown import blocks, code, formulas, inline, links, tables
 from acrawl.content.markdown.blocks import RULE, Block
 from acrawl.content.markdown.escape import escape, find_special, without_controls
-from acrawl.content.markdown.inline import BREAK, CODE, Style, render, styled
+from acrawl.content.markdown.inline import BREAK, CODE, LINK, Style, render, styled
 from acrawl.content.markdown.paragraph import Paragraph
 from acrawl.content.text import BLOCKS, INVISIBLE, squeeze
 
@@ -37,6 +37,12 @@ _STYLES: dict[str | None, Style] = {
 
 def _nothing() -> None:
     pass
+
+
+def only_text(node: LexborNode) -> str | None:
+    """The text of an element that holds nothing else. Most do, and need not be walked."""
+    first = node.first_child
+    return first.text_content if first is not None and first.next is None else None
 
 
 class Writer:
@@ -114,8 +120,12 @@ class Writer:
 
     # Inline elements
 
-    def enter_style(self, node: LexborNode) -> Leave:
-        return self.open_style(_STYLES[node.tag])
+    def enter_style(self, node: LexborNode) -> Leave | None:
+        style = _STYLES[node.tag]
+        if self.in_code or self.paragraph.styles or (text := only_text(node)) is None:
+            return self.open_style(style)
+        self.pieces.append(styled(escape(text), style))
+        return None
 
     def open_style(self, style: Style) -> Leave:
         if self.in_code or style in self.paragraph.styles:
@@ -124,7 +134,7 @@ class Writer:
         return self.paragraph.close
 
     def enter_code(self, node: LexborNode) -> Leave | None:
-        if self.in_code or (text := links.only_text(node)) is None:
+        if self.in_code or (text := only_text(node)) is None:
             return self.open_code()
         self.pieces.append(styled(without_controls(text), CODE))
         return None
@@ -141,16 +151,20 @@ class Writer:
         self.in_code = False
 
     def enter_link(self, node: LexborNode) -> Leave | None:
-        href = node.attributes.get("href")
+        href, text = node.attrs.get("href"), only_text(node)
         if not href or self.in_link:
             return _nothing
-        if "#" in href and links.is_permalink(node, self.heading):
-            self.permalink = href
+        if "#" in href and links.is_permalink(node, text, self.heading is not None):
+            self.permalink = href[1:] if href[0] == "#" else None
             return None
         if (self.heading is not None and href[0] == "#") or not (url := self.targets.get(href)):
             return _nothing
+        style = (LINK, f"]({url})")
+        if text is not None and not self.in_code:
+            self.pieces.append(styled(escape(text), style))
+            return None
         self.in_link = True
-        self.paragraph.open_link(url)
+        self.paragraph.open_link(style)
         return self.leave_link
 
     def leave_link(self) -> None:
@@ -203,7 +217,7 @@ class Writer:
 
     def enter_term(self, node: LexborNode) -> Leave:
         self.flush()
-        if "sig-object" in (node.attributes.get("class") or ""):  # a signature, from Sphinx
+        if "sig-object" in (node.attrs.get("class") or ""):  # a signature, from Sphinx
             return partial(self.leave_term, self.open_code())
         return partial(self.leave_term, self.open_style(inline.BOLD))
 
@@ -305,7 +319,7 @@ class Writer:
 
     def enter_cell(self, node: LexborNode) -> Leave | None:
         attributes = node.attributes
-        if code.is_gutter(attributes) and node.css_first("pre") is not None:
+        if code.is_gutter(attributes.get("class")) and node.css_first("pre") is not None:
             return None
         if not self.rows:
             return self.enter_block(node)
