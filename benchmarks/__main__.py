@@ -11,7 +11,7 @@ from acrawl.version import __version__
 from benchmarks import results
 from benchmarks.chart import chart
 from benchmarks.containment import check_containment
-from benchmarks.crawlers import CRAWLERS, VERSIONS, Crawler
+from benchmarks.crawlers import CRAWLERS, SPIDER_RS_CONCURRENCY, VERSIONS, Crawler
 from benchmarks.envs import WORK
 from benchmarks.workloads import POLITE_WORKERS, WORKLOADS, own_site
 
@@ -44,7 +44,11 @@ NUMBERS = (
     ("--runs", 5, "runs of each crawler on a workload"),
     ("--budget", 20, "a crawler that has used N seconds on a workload gets no further run"),
     ("--limit", 600, "stop any run after N seconds"),
-    ("--concurrency", 60, "requests in flight on one site"),
+    (
+        "--concurrency",
+        SPIDER_RS_CONCURRENCY,
+        "requests in flight on one site; spider-rs ignores it",
+    ),
     ("--workers", POLITE_WORKERS, "requests in flight in the broad crawl"),
     ("--pages", 200_000, "pages of the generated site"),
     ("--hosts", 2000, "hosts of the broad crawl"),

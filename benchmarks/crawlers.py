@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import msgspec
-import psutil
 
 from benchmarks.envs import node_env, python_env
 from benchmarks.measure import Usage, measure
@@ -17,8 +16,8 @@ SCRIPTS = Path(__file__).parent / "peers"
 ACRAWL = Path(sys.executable).with_name("acrawl")
 VERSIONS = {"spider-rs": "0.0.157", "Scrapy": "2.20.0", "Crawlee": "1.11.0"}
 PYTHON_PINS = ("parsel==1.12.1", "lxml==6.2.1", "uvloop==0.24.0")
-# spider-rs takes its concurrency only as a multiple of this.
-SPIDER_RS_STEP = 30 if psutil.cpu_count(logical=False) == psutil.cpu_count() else 20
+# spider-rs keeps this many requests in flight to a site (on two cores), and has no setting for it.
+SPIDER_RS_CONCURRENCY = 30
 
 
 @dataclass(frozen=True)
@@ -102,8 +101,7 @@ def _job_file(job: Job, output: Path) -> Path:
 def _spider_rs(job: Job, output: Path) -> Launch:
     # Its native part is an optional dependency, which npm picks for the platform.
     modules = node_env("spider-rs", f"@spider-rs/spider-rs@{VERSIONS['spider-rs']}")
-    multiplier = -(-job.per_host // SPIDER_RS_STEP)
-    env = {"NODE_PATH": str(modules), "SEMAPHORE_MULTIPLIER": str(multiplier)}
+    env = {"NODE_PATH": str(modules)}
     return Launch(["node", SCRIPTS / "spider_rs.js", _job_file(job, output)], env)
 
 

@@ -89,11 +89,13 @@ def _layout(dice: random.Random, menu: str) -> bytes:
         texts = map(words, (25, 2, 20, 1, 20, 8, 6, 1, 4, 1, 4, 30))
         return SECTION.format(*texts, number=number, heading=words(4))
 
-    return PAGE.format(
+    page = PAGE.format(
         title=words(6),
         description=words(22),
         style=".card > .card-body { margin: 0 auto; padding: 1rem; color: #333 }\n" * 20,
         script="window.queue = window.queue || []; queue.push({event: 'view'});\n" * 30,
         menu=menu,
         sections="\n".join(map(section, range(round(dice.lognormvariate(2.5, 0.7))))),
-    ).encode()
+    )
+    # Raw UTF-8 would set off spider-rs's encoding detector, and time that instead of its crawl.
+    return page.encode("ascii", "xmlcharrefreplace")

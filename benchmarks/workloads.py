@@ -16,6 +16,7 @@ from benchmarks.crawlers import (
     PYTHON_PEERS,
     SCRAPY,
     SPIDER_RS,
+    SPIDER_RS_CONCURRENCY,
     Crawler,
     Job,
 )
@@ -46,13 +47,13 @@ def debian(name: str, title: str, goals: Goals, options: Namespace) -> Result:
     with serve_folder(DEBIAN[name]) as url:
         job = _flat_out(url + "index.html", options)
         entries = race(_limits(options), job, _schedule(options))
-    return Result(title, list(entries.values()), _targets(entries, goals))
+    return _result(title, entries, job, goals)
 
 
 def own_site(options: Namespace) -> Result:
     limits = dict.fromkeys(options.crawlers, options.cap or 60)
-    entries = race(limits, _flat_out(options.url, options), _schedule(options))
-    return Result(options.url, list(entries.values()), _targets(entries, USUAL))
+    job = _flat_out(options.url, options)
+    return _result(options.url, race(limits, job, _schedule(options)), job, USUAL)
 
 
 def generated(options: Namespace) -> Result:
@@ -61,7 +62,7 @@ def generated(options: Namespace) -> Result:
         job = _flat_out(served.seeds[0], options)
         entries, logs = _race_served(served, limits, job, _schedule(options))
     title = f"Generated site, {options.pages:,} pages"
-    return Result(title, list(entries.values()), _targets(entries, USUAL), [_load(entries, logs)])
+    return _result(title, entries, job, USUAL, _load(entries, logs))
 
 
 def broad(options: Namespace) -> Result:
@@ -181,6 +182,16 @@ def _alone(served: Served, job: Job, name: str, options: Namespace) -> tuple[Ent
         raise SystemExit(f"acrawl, {name}: {'; '.join(entry.notes)}")
     entry.name = name
     return entry, logs[DEFAULT][0]
+
+
+def _result(
+    title: str, entries: Mapping[Crawler, Entry], job: Job, goals: Goals, *notes: str
+) -> Result:
+    """The result of a race on one site."""
+    if SPIDER_RS in entries and job.workers != SPIDER_RS_CONCURRENCY:
+        entries[SPIDER_RS].note(f"keeps to its own {SPIDER_RS_CONCURRENCY} requests in flight")
+    pace = f"{job.workers} requests in flight, no delay."
+    return Result(title, list(entries.values()), _targets(entries, goals), [pace, *notes])
 
 
 def _targets(entries: Mapping[Crawler, Entry], goals: Goals) -> list[Target]:

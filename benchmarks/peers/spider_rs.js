@@ -21,7 +21,8 @@ function onPage(_error, page) {
 // A Website is one host, so a broad crawl is a pool of them that share the seeds.
 async function work(seeds) {
   for (const seed of seeds) {
-    const site = new Website(seed)
+    // true hands pages over as bytes, which saves it guessing their encoding a second time.
+    const site = new Website(seed, true)
       .withRespectRobotsTxt(true)
       // Left to itself, it follows redirects to any host and links to any port.
       .withRedirectLimit(0)
