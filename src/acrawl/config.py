@@ -206,6 +206,11 @@ class Config:
     retries: Count = _option(
         2, "Limits", "Retries after a connection fault, a timeout, 408, 429 or 5xx.", "N",
         remote=True)
+    max_wait: Seconds = _option(
+        120.0, "Limits", "Give up on a host whose Retry-After or Crawl-delay is longer.", "S")
+    outage_wait: Rate = _option(
+        30.0, "Limits", "Seconds to wait for a host or a network that went away; 0 does not wait.",
+        "S")
     max_size: int = _option(
         10 * 2**20, "Limits", "Cut a body after this many decoded bytes, such as 500KB or 10MiB.",
         "SIZE", parse=_size, remote=True)
@@ -304,6 +309,13 @@ class Config:
             hint = f"; did you mean {near[0]}?" if near else ""
             raise OptionError(name, f"there is no such option{hint}")
         return dataclasses.replace(self, **options) if options else self
+
+    @cached_property
+    def token(self) -> str:
+        """The name in robots rules: `bot` for `Bot/1` and `Mozilla/5.0 (compatible; Bot/1)`."""
+        agent = self.user_agent.lower()
+        found = re.search(r"compatible; *([\w-]+)", agent) or re.search(r"([\w-]+)", agent)
+        return found[1] if found else "*"
 
     @cached_property
     def parts(self) -> frozenset[str]:

@@ -50,15 +50,23 @@ class Document:
         return None
 
     @cached_property
-    def meta(self) -> dict[str, str]:
-        """Each lower-cased `name` or `property` to its first `content`."""
-        found: dict[str, str] = {}
+    def meta_tags(self) -> list[tuple[str, str]]:
+        """Each lower-cased `name` or `property` with its `content`."""
+        found = []
         for node in self.tree.tags("meta"):
             attributes = node.attributes
             if (content := attributes.get("content")) is not None:
                 for name in (attributes.get("name"), attributes.get("property")):
                     if name:
-                        found.setdefault(name.strip().lower(), content.strip())
+                        found.append((name.strip().lower(), content.strip()))
+        return found
+
+    @cached_property
+    def meta(self) -> dict[str, str]:
+        """Each name in `meta_tags` to its first content."""
+        found: dict[str, str] = {}
+        for name, content in self.meta_tags:
+            found.setdefault(name, content)
         return found
 
     @cached_property

@@ -17,6 +17,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+__all__ = ["check_free", "reading", "writing", "zstd"]
+
 
 @contextmanager
 def reading(path: str | Path) -> Iterator[IO[bytes]]:

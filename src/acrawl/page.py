@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
@@ -106,6 +107,7 @@ class Page(msgspec.Struct, kw_only=True, dict=True):
     depth: int = 0
     parent: str | None = None
     source: Source = "seed"
+    max_depth: int | None = None
     fetched_at: str | None = None
     elapsed_ms: float | None = None
     etag: str | None = None
@@ -147,8 +149,8 @@ class Page(msgspec.Struct, kw_only=True, dict=True):
     handler_error: str | None = None
 
     @classmethod
-    def from_json(cls, line: bytes, source: str | None = None) -> Page:
-        """Decode a line. With the HTML `source`, the page has a `dom`."""
+    def from_json(cls, line: bytes, source: Callable[[], str] | None = None) -> Page:
+        """Decode a line. With a `source` of its HTML, the page has a `dom`."""
         page = _decode(line)
         page.__dict__.update(_line=line, _source=source)
         return page
@@ -166,7 +168,7 @@ class Page(msgspec.Struct, kw_only=True, dict=True):
         source = self.__dict__.get("_source")
         if source is None and self.html is None and self.ok:
             raise AttributeError("this page's HTML was not kept: crawl with extract=['html']")
-        return parse_html(source or self.html or "")
+        return parse_html(source() if source else self.html or "")
 
     def to_json(self) -> bytes:
         """The record as it was written, with the keys of its run and no line end."""

@@ -80,6 +80,11 @@ def host_of(url: str) -> str:
     return name.removeprefix("www.").removesuffix(":80").removesuffix(":443")
 
 
+def name_of(url: str) -> str:
+    """The host name as DNS knows it, or the address."""
+    return can_ada.parse(url).hostname
+
+
 def folder_of(url: str) -> str:
     """The folder that a seed stands for: `/docs/` for `/docs`, `/docs/` and `/docs/a.html`."""
     path = path_of(url).partition("?")[0]

@@ -22,6 +22,10 @@ def say(message: str) -> None:
 
 def run_async(job: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine, on uvloop where that exists. Ctrl-C cancels it."""
+    from acrawl.tuning import raise_file_limit, tune_process
+
+    tune_process()
+    raise_file_limit()
     if sys.platform == "win32":
         import asyncio
 

@@ -69,10 +69,10 @@ class Results:
 
     def _add(self, page: Page) -> None:
         place = self._store(self.columns.values(page))
-        self._by_url[page.url] = place
+        self._by_url[page.seed or page.url] = place
         self.pages_read += page.ok
         if page.skipped == "duplicate":
-            self._duplicates[page.url] = page.final_url
+            self._duplicates[page.seed or page.url] = page.final_url
         elif page.status is not None and not page.redirect_to:
             self._by_final_url.setdefault(page.final_url, place)
 

@@ -1,0 +1,110 @@
+"""Which bodies are worth reading, and unpacking them within a size limit."""
+
+import mimetypes
+import zlib
+from typing import Any
+
+HTML_TYPES = frozenset(("text/html", "application/xhtml+xml"))
+_TEXT_TYPES = frozenset(("text/plain", "text/markdown", "text/x-markdown", "application/json"))
+_UNKNOWN_TYPES = frozenset(("", "unknown/unknown", "application/unknown", "*/*"))
+
+GZIP_MAGIC = b"\x1f\x8b"
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_FILE_MAGIC = (b"%PDF-", b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"PK\x03\x04", GZIP_MAGIC)
+
+
+def media_type(header: str | None, url: str) -> str | None:
+    """The Content-Type without parameters; where there is none, what the extension says."""
+    if header in HTML_TYPES:
+        return header
+    # Two Content-Type headers arrive joined by a comma.
+    kind = (header or "").partition(";")[0].partition(",")[0].strip().lower()
+    if kind not in _UNKNOWN_TYPES and "/" in kind:
+        return kind
+    guess, packing = mimetypes.guess_type(url.partition("?")[0])
+    if packing:
+        return f"application/{packing}"
+    # A script's extension (.php, .pl) says nothing about what it sends.
+    is_script = guess and (guess == "text/plain" or "/x-" in guess or "php" in guess)
+    return None if is_script and not url.endswith((".txt", ".tar")) else guess
+
+
+def is_text(kind: str | None) -> bool:
+    """Whether a body of this type is the page's text as it stands."""
+    return kind is not None and (kind in _TEXT_TYPES or kind.endswith("+json"))
+
+
+def is_readable(kind: str | None) -> bool:
+    return kind is None or kind in HTML_TYPES or is_text(kind)
+
+
+def is_binary(start: bytes, content_type: str) -> bool:
+    """Whether a body that claims to be text begins as a file does."""
+    if start.startswith(_FILE_MAGIC):
+        return True
+    if start.find(0, 0, 512) < 0 or start.lstrip().startswith((b"<", b"\xff\xfe", b"\xfe\xff")):
+        return False
+    return "utf-16" not in content_type.lower()
+
+
+class BrokenBodyError(ValueError):
+    """A compressed body is damaged or ends early."""
+
+
+class Unpacker:
+    """Undoes one content coding, piece by piece.
+
+    aiohttp's own decoding takes a stream that ends early for a whole one.
+    """
+
+    CODINGS = frozenset(("gzip", "x-gzip", "deflate", "br", "zstd"))
+
+    def __init__(self, coding: str) -> None:
+        self._coding = coding
+        self._stream: Any = None
+
+    def feed(self, data: bytes, limit: int) -> bytes:
+        """What `data` unpacks to. Once `limit` bytes have come out, the caller must stop."""
+        try:
+            return self._brotli(data, limit) if self._coding == "br" else self._frames(data, limit)
+        except Exception as error:  # each library has an error class of its own
+            raise BrokenBodyError(f"its {self._coding} data is damaged") from error
+
+    def finish(self) -> None:
+        stream = self._stream
+        if stream and not (stream.is_finished() if self._coding == "br" else stream.eof):
+            raise BrokenBodyError(f"its {self._coding} data ends early")
+
+    def _brotli(self, data: bytes, limit: int) -> bytes:
+        import brotli
+
+        self._stream = self._stream or brotli.Decompressor()
+        return bytes(self._stream.process(data, output_buffer_limit=limit))
+
+    def _frames(self, data: bytes, limit: int) -> bytes:
+        pieces = []
+        while data and limit > 0:
+            if self._stream is None:
+                self._stream = self._start(data)
+            elif self._stream.eof:
+                if not data.startswith((GZIP_MAGIC[:1], _ZSTD_MAGIC[:1])):
+                    break  # padding after the last frame
+                self._stream = self._start(data)
+            pieces.append(self._stream.decompress(data, limit))
+            limit -= len(pieces[-1])
+            data = self._stream.unused_data
+        return b"".join(pieces)
+
+    def _start(self, data: bytes) -> Any:
+        if self._coding == "zstd":
+            from acrawl.files import zstd
+
+            return zstd.ZstdDecompressor()
+        is_raw = self._coding == "deflate" and data[0] & 0x0F != zlib.DEFLATED
+        return zlib.decompressobj(-zlib.MAX_WBITS if is_raw else zlib.MAX_WBITS | 32)
+
+
+def unpackers(content_encoding: str) -> list[Unpacker]:
+    """One for each coding, outermost first. A name that is no coding, such as UTF-8, is ignored."""
+    codings = content_encoding.lower().replace(",", " ").split()
+    return [Unpacker(coding) for coding in reversed(codings[-4:]) if coding in Unpacker.CODINGS]

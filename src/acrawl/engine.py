@@ -1,0 +1,178 @@
+"""Wiring: the parts of one crawl, put together and started."""
+
+import asyncio
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import AsyncExitStack, closing
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import aiohttp
+
+from acrawl import enrich, urls
+from acrawl.admission import Admission
+from acrawl.config import Config
+from acrawl.discovery import Discovery
+from acrawl.errands import Errands
+from acrawl.errors import OptionError
+from acrawl.fetcher import Fetcher
+from acrawl.frontier import Frontier
+from acrawl.gate import Gate
+from acrawl.identity import Identity, Proxies
+from acrawl.lines import Head
+from acrawl.outages import Outages
+from acrawl.outlet import Outlet
+from acrawl.output import CrawlFile
+from acrawl.politeness import Paces
+from acrawl.pool import Pool
+from acrawl.recorder import Recorder
+from acrawl.robots import RobotsCache
+from acrawl.scheduler import Scheduler
+from acrawl.stats import Stats
+from acrawl.tasks import Tasks
+from acrawl.visits import Seed
+from acrawl.workers import Workers
+
+if TYPE_CHECKING:
+    from acrawl.cache import Cache
+    from acrawl.since import Earlier
+
+
+@dataclass
+class Shared:
+    """What all crawls of a client have in common."""
+
+    session: aiohttp.ClientSession
+    pool: Pool
+    paces: Paces
+    robots: RobotsCache
+    proxies: Proxies
+
+
+class Engine:
+    def __init__(
+        self, config: Config, shared: Shared, stats: Stats, stack: AsyncExitStack, keep_dom: bool
+    ) -> None:
+        self._file = None
+        if config.output:
+            self._file = CrawlFile(config.output, config.resume, config.overwrite)
+            stack.callback(self._file.close)
+            if config.resume:
+                from acrawl.resume import with_parts_of
+
+                config = with_parts_of(config.output, config)
+        self.config, self._stats, self._stack = config, stats, stack
+        self._identity = identity = Identity(config, shared.proxies)
+        self._earlier = earlier = self._open_earlier()
+        self.tasks = tasks = Tasks()
+        self.frontier = frontier = Frontier(config, Admission(config))
+        self.scheduler = scheduler = Scheduler(config, frontier, shared.paces, tasks)
+        self.outlet = outlet = Outlet(self._file, tasks, keep_dom)
+        errands = Errands(config, scheduler)
+        gate = Gate(config, frontier, scheduler, errands, shared.robots, tasks)
+        self.outages = Outages(config, errands)
+        self._discovery = Discovery(config, frontier, gate, errands, stats, tasks, earlier)
+        self.recorder = Recorder(
+            config, frontier, self._discovery, shared.pool, outlet, stats, tasks
+        )
+        if enrich.is_needed(config):
+            self.recorder.enricher = enrich.Enricher(config, gate, errands, earlier, stats)
+        scheduler.crew = Workers(
+            config,
+            frontier,
+            scheduler,
+            gate,
+            Fetcher(shared.session, config, identity),
+            self.outages,
+            self._discovery,
+            self.recorder,
+            stats,
+            tasks,
+            self._open_cache(),
+            earlier,
+        )
+        scheduler.has_room = self.recorder.has_room
+        self.recorder.on_room = outlet.on_room = scheduler.make_room
+        stats.left_out = frontier.left_out
+
+    def _open_earlier(self) -> "Earlier | None":
+        config = self.config
+        if config.since is None:
+            return None
+        from acrawl.since import Earlier
+
+        if config.output and config.since.resolve() == config.output.resolve():
+            raise OptionError("since", "the earlier crawl cannot also be the output")
+        return self._stack.enter_context(closing(Earlier(config)))
+
+    def _open_cache(self) -> "Cache | None":
+        if self.config.cache is None:
+            return None
+        from acrawl.cache import Cache
+
+        return self._stack.enter_context(closing(Cache(self.config, self._identity, self._stats)))
+
+    async def start(self, seeds: Iterable[str]) -> None:
+        """Raises InputError before any request to a site, and before the output changes."""
+        invalid: dict[str, None] = {}
+        await _in_steps(self._add_seeds(seeds, invalid))
+        self._check_secrets()
+        if self._earlier:
+            await _in_steps(self._earlier.read())
+        if self.recorder.enricher:
+            await self.recorder.enricher.open(self._stack)
+        if self._file and self._file.is_regular and self.config.resume:
+            from acrawl.resume import Replay
+
+            replay = Replay(
+                self._file, self.config, self.frontier, invalid, self._note_old, self._stats
+            )
+            await _in_steps(replay.run())
+        elif self._file:
+            self._file.keep(0)
+        self._stack.push_async_callback(self._stop)
+        await _in_steps(self.frontier.start())
+        for seed in invalid:
+            if limit := self.frontier.lacks_room(""):
+                self.frontier.left_out[limit] += 1
+            else:
+                self.frontier.reserve("")
+                self.recorder.record_invalid(seed)
+        self.scheduler.hire()
+
+    def _add_seeds(self, seeds: Iterable[str], invalid: dict[str, None]) -> Iterator[None]:
+        for seed in seeds:
+            if url := urls.seed_url(seed):
+                self.frontier.add_seed(self._identity.keep_login(url), urls.is_bare(seed))
+            else:
+                # What looks like a password stays out of the output here too.
+                text = re.sub(
+                    r"(?<=//)[^@]*@", "", seed.encode("utf-8", "replace").decode(), count=1
+                )
+                invalid[text] = None
+            yield
+
+    def _check_secrets(self) -> None:
+        self.frontier.admission.avoid_logout = self._identity.has_credentials
+        self._identity.check_hosts(self.frontier.seen)
+
+    def _note_old(self, head: Head, host: str, seed: Seed) -> None:
+        if head.status:
+            self.outages.note_answer(head.final_url, seed.site)
+        self._discovery.note(head, host, seed)
+        self.frontier.queues.mention(host)  # its sitemaps are read again
+
+    async def _stop(self) -> None:
+        try:
+            self.tasks.end()
+            self.outlet.flush()
+        finally:
+            await self.tasks.close()
+            self.scheduler.close()
+
+
+async def _in_steps(work: Iterator[None]) -> None:
+    """Do long work on the loop without keeping it from others."""
+    while len(list(itertools.islice(work, 2000))) == 2000:
+        await asyncio.sleep(0)

@@ -1,0 +1,193 @@
+"""From a body to the content of its line: a pure function, with one parse."""
+
+import importlib
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import msgspec
+from selectolax.lexbor import LexborNode
+from w3lib.encoding import html_to_unicode
+
+from acrawl import lines, parts, shells, urls, walls
+from acrawl.content.text import block_text
+from acrawl.document import Document
+from acrawl.links import find_links
+from acrawl.page import Error, Page, Record, blank_record
+
+if TYPE_CHECKING:
+    from acrawl.config import Config
+
+
+class Recipe(msgspec.Struct, frozen=True, array_like=True):
+    """What to extract."""
+
+    parts: frozenset[str]
+    keys: tuple[str, ...]
+    full_page: bool
+    #: The crawler's name in robots directives.
+    token: str
+    #: Whether the images are leads too.
+    check_images: bool
+
+
+class Job(msgspec.Struct, array_like=True, gc=False):
+    body: bytes
+    url: str
+    #: The whole Content-Type header, and whether it says plain text.
+    content_type: str | None
+    is_text: bool
+    robots_header: str | None
+
+
+class Extracted(msgspec.Struct, array_like=True, gc=False):
+    #: A JSON object with the recipe's keys; empty where there is an error.
+    content: bytes = b""
+    links: list[str] = []
+    nofollow: list[str] = []
+    images: list[str] = []
+    needs_js: bool = False
+    error: Error | None = None
+    detail: str | None = None
+
+
+def recipe_of(config: "Config") -> Recipe:
+    """Raises InputError if a part needs an extra that is not installed."""
+    for part in config.parts & {"design", "business"}:
+        importlib.import_module(f"acrawl.analysis.{part}")
+    keys = lines.content_keys(config.keys)
+    return Recipe(config.parts, keys, config.full_page, config.token, config.check_links)
+
+
+def decode(body: bytes, content_type: str | None) -> str:
+    return html_to_unicode(content_type, body)[1]
+
+
+def extract_page(job: Job, recipe: Recipe) -> Extracted:
+    """Whatever goes wrong costs this page alone."""
+    try:
+        return _extract(job, recipe)
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in a compiled library is not an Exception
+        detail = f"The page could not be parsed ({type(error).__name__})."
+        return Extracted(error="too_complex", detail=detail)
+
+
+def _extract(job: Job, recipe: Recipe) -> Extracted:
+    source = decode(job.body, job.content_type)
+    record = _blank(recipe.keys).copy()
+    if job.is_text:
+        _fill_from_text(record, source, job, recipe)
+        return Extracted(lines.encode(record))
+    doc = Document(source, job.url)
+    links, nofollow = find_links(doc)
+    if len(links) < 8 and len(doc.text) < 1000 and walls.is_wall({}, job.body):
+        return Extracted(error="bot_wall", detail=walls.DETAIL)
+    asked = parts.directives(doc, job.robots_header, recipe.token)
+    nofollow = links if "nofollow" in asked else nofollow
+    needs_js = shells.is_shell(doc, len(links))
+    record.update(title=doc.title, links=links, nofollow=nofollow, needs_js=needs_js)
+    if recipe.parts:
+        _fill(record, doc, recipe)
+        _set(record, noindex="noindex" in asked, html=source)
+    images = [image["url"] for image in record["images"]] if recipe.check_images else []
+    return Extracted(lines.encode(record), links, nofollow, images, needs_js)
+
+
+_blank = lru_cache(maxsize=64)(blank_record)
+
+
+def _set(record: Record, **values: object) -> None:
+    """Set those of the keys that the record has."""
+    record.update({key: value for key, value in values.items() if key in record})
+
+
+def _fill_from_text(record: Record, text: str, job: Job, recipe: Recipe) -> None:
+    section: Record = {"heading": None, "level": 0, "path": [], "anchor": None, "markdown": text}
+    noindex = "noindex" in parts.directives(None, job.robots_header, recipe.token)
+    _set(record, text=text, content=text, markdown=text, sections=[section], noindex=noindex)
+
+
+def _fill(record: Record, doc: Document, recipe: Recipe) -> None:
+    wanted = recipe.parts
+    if "meta" in wanted:
+        record.update(parts.meta_part(doc))
+    if "text" in wanted:
+        record["text"] = doc.text
+    if "anchors" in wanted:
+        record["anchors"] = parts.anchors(doc)
+    if "images" in wanted:
+        record["images"] = parts.images(doc)
+    if "jsonld" in wanted:
+        record["jsonld"] = doc.jsonld
+    if "design" in wanted:
+        from acrawl.analysis.design import page_design
+
+        record["design"] = page_design(doc)
+    if "business" in wanted:
+        from acrawl.analysis.business import page_business
+
+        record["business"] = page_business(doc)
+    if not wanted.isdisjoint(("content", "markdown", "sections")):
+        _fill_content(record, doc, recipe)
+
+
+def _fill_content(record: Record, doc: Document, recipe: Recipe) -> None:
+    from acrawl.content.byline import byline
+    from acrawl.content.main import main_content
+
+    wants_content = "content" in recipe.parts
+    if wants_content:
+        record["author"], record["published"] = byline(doc)
+    if recipe.full_page:
+        _fill_markdown(record, doc, filter(None, [doc.tree.body]))
+    if wants_content or not recipe.full_page:
+        nodes = main_content(doc)
+        if wants_content:
+            record["content"] = block_text(nodes)
+        if not recipe.full_page:
+            _fill_markdown(record, doc, nodes)
+
+
+def _fill_markdown(record: Record, doc: Document, nodes: Iterable[LexborNode]) -> None:
+    if "markdown" in record or "sections" in record:
+        from acrawl.content.markdown import to_blocks, to_markdown
+        from acrawl.content.sections import to_sections
+
+        blocks = to_blocks(nodes, doc)
+        if "markdown" in record:
+            record["markdown"] = to_markdown(blocks)
+        if "sections" in record:
+            record["sections"] = to_sections(blocks)
+
+
+def parse(
+    html: str | bytes,
+    url: str = "http://localhost/",
+    *,
+    extract: str | Iterable[str] = (),
+    omit: str | Iterable[str] = (),
+    full_page: bool = False,
+) -> Page:
+    """The record of a page that you already have. Nothing is requested."""
+    from acrawl.config import Config
+
+    recipe = recipe_of(Config().replace(extract=extract, omit=omit, full_page=full_page))
+    is_str = isinstance(html, str)
+    body = html.encode("utf-8", "replace") if isinstance(html, str) else bytes(html)
+    head = lines.Head(url, url, content_type="text/html", size=len(body))
+    header = "text/html; charset=utf-8" if is_str else None
+    if address := urls.seed_url(url):
+        head.url = head.final_url = urls.without_login(address)
+        found = extract_page(Job(body, head.url, header, False, None), recipe)
+    else:
+        found = Extracted(error="invalid_url", detail="This is not an http or https URL.")
+    head.error, head.detail = found.error, found.detail
+    content = found.content or lines.encode(_blank(recipe.keys))
+    if "design" in recipe.parts and found.content:
+        from acrawl.analysis.design import finish_design
+
+        record = msgspec.json.decode(content)
+        content = lines.encode(record | {"design": finish_design(record["design"], [])})
+    return Page.from_json(lines.join(head, content), lambda: decode(body, header))

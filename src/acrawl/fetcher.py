@@ -1,0 +1,161 @@
+"""One HTTP exchange: the timeout, the type gate and the size cap. It never raises or retries."""
+
+import math
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from http import HTTPStatus
+
+import aiohttp
+from yarl import URL
+
+from acrawl import bodies, faults, walls
+from acrawl.config import Config
+from acrawl.connector import Connector, Exchange, current
+from acrawl.identity import Identity
+from acrawl.visits import REDIRECTS, Errand, Request, Response, Visit
+
+#: How much of an error page is read, to tell a bot wall from a plain refusal.
+ERROR_PAGE_SIZE = 256 * 1024
+MAX_HEADER_SIZE = 256 * 1024
+MAX_HEADERS = 512
+_PHRASES = {status.value: f" {status.phrase}" for status in HTTPStatus}
+
+
+def open_session() -> aiohttp.ClientSession:
+    """A session that only moves bytes: cookies, redirects, retries and decoding are ours."""
+    session = aiohttp.ClientSession(
+        connector=Connector(),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        auto_decompress=False,
+        max_line_size=MAX_HEADER_SIZE,
+        max_field_size=MAX_HEADER_SIZE,
+        max_headers=MAX_HEADERS,
+    )
+    # Its silent second try after a dropped connection would go past the host's rate limit.
+    session._retry_connection = False
+    return session
+
+
+class Fetcher:
+    def __init__(self, session: aiohttp.ClientSession, config: Config, identity: Identity) -> None:
+        self._session = session
+        self._config = config
+        self._identity = identity
+        self._timeout = aiohttp.ClientTimeout(total=config.timeout, ceil_threshold=math.inf)
+
+    async def fetch(self, request: Request, gate: Callable[[], Awaitable[None]] | None) -> Response:
+        """Send the request once `gate` lets it through."""
+        proxy = self._identity.proxy(request.target)
+        exchange = Exchange(request, gate, proxy is not None)
+        current.set(exchange)
+        response = Response(sent_at=time.time())
+        started = time.perf_counter()
+        try:
+            await self._exchange(request, proxy, response)
+        except faults.FAULTS as fault:
+            faults.explain(fault, exchange, response, self._config.timeout)
+        response.elapsed_ms = int((time.perf_counter() - started) * 10_000) / 10
+        return response
+
+    async def _exchange(self, request: Request, proxy: URL | None, response: Response) -> None:
+        identity = self._identity
+        url = _as_written(request.target)
+        answer = await self._session._request(
+            request.method,
+            url,
+            data=request.data,
+            headers=identity.headers(request, url),
+            allow_redirects=False,
+            proxy=proxy,
+            ssl=identity.tls,
+            timeout=self._timeout,
+        )
+        try:
+            response.status, response.headers = answer.status, answer.headers
+            identity.keep_cookies(request, url, response)
+            kind = response.header("Content-Type")
+            response.content_type = bodies.media_type(kind, request.target)
+            await self._receive(request, answer, response)
+        finally:
+            # This closes the connection if any of the body is still to come.
+            answer.release()
+
+    async def _receive(
+        self, request: Request, answer: aiohttp.ClientResponse, response: Response
+    ) -> None:
+        status = answer.status
+        if isinstance(request, Errand):
+            if status not in REDIRECTS:
+                await _read(answer, response, request.max_size)
+        elif isinstance(request, Visit) and request.referrer.source == "check":
+            response.size = _stated_size(response)
+        elif status >= 400:
+            await _read_error_page(answer, response)
+        elif status in REDIRECTS or status == 304:
+            response.size = _stated_size(response)
+        elif not bodies.is_readable(response.content_type):
+            _pass_over(response, f"It is a file of type {response.content_type}.")
+        elif not await _read(answer, response, self._config.max_size, text_only=True):
+            _pass_over(response, "It is a binary file, whatever its Content-Type says.")
+        if status >= 400 or "cf-mitigated" in response.headers:
+            _refuse(response, status)
+
+
+def _as_written(target: str) -> URL:
+    """The URL for aiohttp to send byte for byte."""
+    if not target.endswith("?") or target.count("?") > 1:
+        return URL(target, encoded=True)
+    # yarl drops an empty query, unless it is passed off as the end of the path.
+    url = URL(target, encoded=True)
+    return url.with_path(url.raw_path + "?", encoded=True)
+
+
+async def _read(
+    answer: aiohttp.ClientResponse, response: Response, limit: int, text_only: bool = False
+) -> bool:
+    """Keep up to `limit` decoded bytes. False if `text_only` and they prove to be binary."""
+    coding = response.headers.get("Content-Encoding")
+    unpackers = bodies.unpackers(coding) if coding else ()
+    stream, pieces, size = answer.content, list[bytes](), 0
+    while size <= limit and not stream.at_eof() and (piece := await stream.readany()):
+        for unpacker in unpackers:
+            piece = unpacker.feed(piece, limit + 1 - size)
+        if (
+            text_only
+            and not size
+            and bodies.is_binary(piece, response.headers.get("Content-Type", ""))
+        ):
+            return False
+        pieces.append(piece)
+        size += len(piece)
+    if size <= limit:
+        for unpacker in unpackers:
+            unpacker.finish()
+    response.body = b"".join(pieces)[:limit]
+    response.size, response.truncated = min(size, limit), size > limit
+    return True
+
+
+async def _read_error_page(answer: aiohttp.ClientResponse, response: Response) -> None:
+    with suppress(*faults.FAULTS):  # the status has said what matters
+        await _read(answer, response, ERROR_PAGE_SIZE)
+    response.truncated = False
+
+
+def _stated_size(response: Response) -> int | None:
+    length = response.headers.get("Content-Length", "")
+    return int(length) if length.isascii() and length.isdigit() and len(length) < 19 else None
+
+
+def _pass_over(response: Response, detail: str) -> None:
+    response.skipped, response.detail, response.size = "not_html", detail, _stated_size(response)
+
+
+def _refuse(response: Response, status: int) -> None:
+    if walls.is_wall(response.headers, response.body or b""):
+        response.error, response.detail = "bot_wall", walls.DETAIL
+    elif status >= 400:
+        response.error = "http"
+        response.detail = f"The server answered {status}{_PHRASES.get(status, '')}."
+        response.temporary = status in (408, 429) or status >= 500
