@@ -91,8 +91,9 @@ def test_of_twins_the_canonical_one_is_written():
     assert [chunk["url"] for chunk in chunks(twins)] == [SITE + "/long"]
 
 
-def test_a_body_that_was_markdown_or_plain_text_is_exported():
-    pages = [page("/a.md", text="# A\n\nText", content_type="text/markdown")]
+def test_a_body_that_was_markdown_is_cut_at_its_own_headings():
+    whole = {"heading": None, "level": 0, "path": [], "anchor": None, "markdown": "# A\r\n\r\nText"}
+    pages = [page("/a.md", sections=[whole], content_type="text/markdown")]
     assert [(c["path"], c["text"]) for c in chunks(pages)] == [(["A"], "# A\n\nText")]
 
 
@@ -156,6 +157,12 @@ def test_an_outage_or_a_limit_changes_nothing(new):
 def test_a_page_that_comes_back_unchanged_after_an_outage_is_not_written_again():
     carried = [down(p.url, change="unknown", markdown=p.markdown, title=p.title) for p in TREE]
     assert ops(TREE, carried) == set()
+
+
+def test_carried_content_stays_under_the_url_that_it_was_read_from():
+    old = [page("/a", "A", final_url=SITE + "/a/")]
+    new = [down("/a", markdown="A", change="unknown", redirect_to=SITE + "/a/")]
+    assert ops(new, old) == set()
 
 
 def test_pages_that_are_gone_moved_or_no_longer_linked_are_deleted():

@@ -49,7 +49,7 @@ class Part(NamedTuple):
 def blocks_of(markdown: str) -> list[Block]:
     return [
         Block(found["text"], "\n" if found["gap"] == "\n" else "\n\n")
-        for found in _BLOCK.finditer(markdown.rstrip())
+        for found in _BLOCK.finditer(markdown.replace("\r\n", "\n").rstrip())
     ]
 
 

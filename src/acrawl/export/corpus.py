@@ -19,7 +19,6 @@ from acrawl.page import Page
 #: A title or a heading is written with every chunk under it, so it must not be a page long.
 MAX_LABEL = 500
 
-_TEXT_TYPES = ("text/plain", "text/markdown", "text/x-markdown")
 #: Of two lines for one URL, `newness` picks the one that was read, and then the later.
 #: `rank` picks among pages with the same content: a canonical URL, else the shortest.
 _SCHEMA = """
@@ -82,7 +81,8 @@ class Corpus:
                 yield from self._of_host(db, host)
 
     def _row(self, page: Page) -> tuple[object, ...] | None:
-        if not has_content(page) or not (url := urls.normalize(page.final_url)):
+        # Content that was carried through an outage belongs where the URL used to lead.
+        if not has_content(page) or not (url := urls.normalize(page.redirect_to or page.final_url)):
             return None
         parts = _parts(page)
         if self.needs_markdown and not parts:
@@ -114,18 +114,17 @@ class Corpus:
 
 def has_content(page: Page) -> bool:
     """Whether a line holds a page: one that was read, or that a recrawl kept through an outage."""
-    return page.ok or (
-        page.change == "unknown" and bool(page.title or _body(page) or page.sections)
-    )
-
-
-def _body(page: Page) -> str | None:
-    # A body that was plain text or Markdown to begin with has only `text`.
-    return page.markdown or (page.text if page.content_type in _TEXT_TYPES else None)
+    carried = page.title or page.markdown or page.sections
+    return page.ok or (page.change == "unknown" and bool(carried))
 
 
 def _parts(page: Page) -> list[outline.Part]:
-    parts = outline.from_sections(page.sections) or outline.from_markdown(_body(page) or "")
+    # A body that was Markdown to begin with comes as one section, whatever its headings.
+    if page.sections and page.content_type != "text/markdown":
+        parts = outline.from_sections(page.sections)
+    else:
+        whole = page.markdown or "\n\n".join(section["markdown"] for section in page.sections)
+        parts = outline.from_markdown(whole)
     return [part._replace(path=[name[:MAX_LABEL] for name in part.path]) for part in parts]
 
 
