@@ -67,7 +67,8 @@ def test_json_ld_gives_the_whole_profile():
 
 def test_microdata_keeps_each_name_with_its_own_item():
     found = business("""<div itemscope itemtype="https://schema.org/Product">
-        <p itemprop=brand itemscope itemtype="https://schema.org/Organization"><b itemprop=name>Maker</b>
+        <p itemprop=brand itemscope itemtype="https://schema.org/Organization">
+        <b itemprop=name>Maker</b>
         <h1 itemprop=name>Anvil</h1><div itemprop=offers itemscope itemtype="https://schema.org/Offer">
         <span itemprop=price>1.299,50</span><meta itemprop=priceCurrency content=eur></div></div>
         <footer itemscope itemtype="http://schema.org/Store"><span itemprop=name>Acme</span>""")
@@ -184,8 +185,10 @@ def test_a_product_card_counts_with_one_clear_price(shown, expected):
 
 def test_marked_testimonials_keep_their_order_and_authors():
     found = business("""<section class=testimonials><h2>Reviews</h2>
-        <div><blockquote><p>“They came the same day and fixed it.”</blockquote><cite>— Ann Lee</cite></div>
-        <div><p>I would not go anywhere else for an anvil.</p><b class=name>Bo</b></div></section>""")
+        <div><blockquote><p>“They came the same day and fixed it.”</blockquote>
+        <cite>— Ann Lee</cite></div>
+        <div><p>I would not go anywhere else for an anvil.</p>
+        <b class=name>Bo</b></div></section>""")
     assert [(one["text"], one["author"]) for one in found["testimonials"]] == [
         ("They came the same day and fixed it.", "Ann Lee"),
         ("I would not go anywhere else for an anvil.", "Bo"),

@@ -90,7 +90,7 @@ def test_colours_leave_as_hex(value, expected):
         "p { color: blue } p:hover, p::before, h1 + p { color: red }",
         "p { color: blue } @media print { p { color: red } }",
         "p { color: blue } @media (prefers-color-scheme: dark) { p { color: red } }",
-        "@media (min-width: 48em) { p { color: blue } } @media (width <= 600px) { p { color: red } }",
+        "@media (min-width: 48em) { p {color: blue} } @media (width <= 600px) { p {color: red} }",
         "p { color: blue } @layer base { #y { color: red } }",
         "main > p { color: blue } body > p.x { color: red }",
         "p:not(.z) { color: blue } p:not(.x) { color: red }",
@@ -115,7 +115,8 @@ def test_a_page_has_its_five_most_used_colours():
 
 def test_backgrounds_borders_and_old_attributes_count():
     html = """<body bgcolor="#010101"><font color="navy" face="Verdana, Arial">Text</font>
-    <div style="border: 1px solid #020202; background: url(red.png) linear-gradient(#030303, red)">"""
+    <div style="border: 1px solid #020202;
+    background: url(red.png) linear-gradient(#030303, red)">"""
     assert set(colors(design(html))) == {"#010101", "#020202", "#030303", "#000080"}
     assert fonts(design(html)) == ["Verdana"]
 
@@ -125,7 +126,8 @@ def test_fonts_rank_by_the_text_set_in_them():
         @font-face {{ font-family: Shipped }}
         :root {{ --head: "Playfair Display", serif }}
         body {{ font: italic 700 1rem/1.5 Open Sans, Arial }}
-        h1 {{ font-family: var(--head) }} em {{ font-family: "open sans" }} i {{ font-family: Icons }}
+        h1 {{ font-family: var(--head) }} em {{ font-family: "open sans" }}
+        i {{ font-family: Icons }}
         </style><h1>Title</h1><p>{WORDS} <em>More</em><i></i><i></i>""")
     assert fonts(found) == ["Open Sans", "Playfair Display"]
 
@@ -248,8 +250,8 @@ def test_a_deep_page_has_a_small_draft_and_keeps_its_tree():
 
 
 PIECES = """p { } ( ) [ ] : ; , . & > * " \\ / # % = color: font: background: display:grid;
-    grid-template-columns: repeat( var( --a rgb( hsl( oklch( hwb( color( 1 1e999 -1 none red #123 @media
-    @import @layer :not( :is( url( !important width"""
+    grid-template-columns: repeat( var( --a rgb( hsl( oklch( hwb( color( 1 1e999 -1 none
+    red #123 @media @import @layer :not( :is( url( !important width"""
 
 
 @given(st.lists(st.sampled_from([*PIECES.split(), " ", "\0"])).map("".join))

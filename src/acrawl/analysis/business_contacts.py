@@ -123,7 +123,8 @@ class Contacts:
         elsewhere = _emails_in(target for target, _, _ in links)
         for email in self._written_emails():
             (found if email in self.text.lower() else elsewhere).append(email)
-        named = [email for email in elsewhere if self.site.label in letters(email)]
+        label = letters(self.site.label)
+        named = [email for email in elsewhere if label and label in letters(email)]
         return list(dict.fromkeys(found + _unless_directory(named)))[:MAX_CONTACTS]
 
     def _written_emails(self) -> list[str]:

@@ -58,7 +58,9 @@ def products(site: Site) -> list[Product]:
     """From the most trusted source that has any; a price missing there is taken from the next."""
     if not site.has_cart and any(_ARTICLES.intersection(thing.types) for thing in site.things):
         return []  # a review of what others sell
-    own = (thing for thing in site.things if not _is_sold_elsewhere(thing, site))
+    goods = [thing for thing in site.things if (_GOODS | _SOLD).intersection(thing.types)]
+    goods = [thing for thing in goods if thing.role not in _NOT_OFFERED][: 2 * MAX_PRODUCTS]
+    own = (thing for thing in goods if not _is_sold_elsewhere(thing, site))
     stated = [product for thing in own if (product := _stated(thing))]
     if not _priced(stated) and len(stated) <= 1 and (shared := _open_graph(site)):
         stated = [{**shared, "name": stated[0]["name"]} if stated else shared]
@@ -90,8 +92,6 @@ def _in_units(found: list[Product], text: str) -> list[Product]:
 
 def _stated(thing: Thing) -> Product | None:
     is_goods = not _GOODS.isdisjoint(thing.types)
-    if thing.role in _NOT_OFFERED or not (is_goods or _SOLD.intersection(thing.types)):
-        return None
     price, currency = _lowest_offer(thing)
     # Sites call themselves a product to get stars in search results: a rating and nothing else.
     is_bait = _RATED.intersection(thing.data) and _STOCKED.isdisjoint(thing.data)
@@ -214,7 +214,7 @@ def _marked(site: Site) -> Iterator[Testimonial]:
 
 
 def _quotation(node: LexborNode) -> Testimonial | None:
-    text = max(block_text([node]).split("\n"), key=len)
+    text = max(_lines(node), key=len)
     if not 30 <= len(text) <= 2000 or not _is_prose(text):
         return None
     author = _author(node, text)
@@ -226,6 +226,11 @@ def _quotation(node: LexborNode) -> Testimonial | None:
     return Testimonial(text=text, author=author, source="page") if text else None
 
 
+def _lines(node: LexborNode) -> list[str]:
+    """One empty line for an element too large to be one testimonial, which is slow to read."""
+    return block_text([node] if len(node.text()) < 10_000 else []).split("\n")
+
+
 def _is_prose(text: str) -> bool:
     """Not a heading or a job title, whose words start with capitals."""
     words = text.split()
@@ -235,8 +240,8 @@ def _is_prose(text: str) -> bool:
 def _author(quote: LexborNode, text: str) -> str | None:
     """The one name in the smallest element around a quotation that holds no other."""
     for around in (quote, *ancestors(quote, 3)):
-        lines = block_text([around]).split("\n")
-        if sum(len(line) > 80 for line in lines if line != text):
+        lines = _lines(around)
+        if lines == [""] or any(len(line) > 80 for line in lines if line != text):
             return None
         if names := {name for node in around.css(_AUTHOR)[:6] if (name := _name_in(node))}:
             return names.pop() if len(names) == 1 else None
