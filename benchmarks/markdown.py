@@ -116,7 +116,7 @@ def target(doc: Document, link: LexborNode) -> str:
 
 
 def fidelity(sources: list[str], markdowns: list[str]) -> list[str]:
-    """For each kind, the share of the sources' things that come back; then words that were added."""
+    """For each kind, the share that comes back; then the words that were added."""
     total, kept, added = Counter[str](), Counter[str](), 0
     for source, rendered in zip(sources, ask_peer("render", markdowns), strict=True):
         before, after = inventory(source), inventory(rendered)

@@ -170,6 +170,10 @@ def test_a_fence_names_its_language(html, expected):
         "<table><tr><th>a<th>b<tr><td><ul><li>c<li>d</ul><td><h3>e</h3><pre>f\ng</pre>",
         "| a | b |\n| --- | --- |\n| - c<br>- d | e<br>`f`<br>`g` |",
     ),
+    quote_in_a_cell=(
+        "<table><tr><th>a<th>b<tr><td><blockquote><h3>c</h3><hr>d</blockquote><td><h3>&gt;</h3>",
+        "| a | b |\n| --- | --- |\n| c<br>d | > |",
+    ),
     headings_as_header=(
         "<table><tr><td><h4>a</h4><td><h4>b</h4><tr><td>c<td>d",
         "| a | b |\n| --- | --- |\n| c | d |",

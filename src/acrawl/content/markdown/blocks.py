@@ -2,6 +2,7 @@
 
 import re
 
+from acrawl.content.markdown.escape import escape_start
 from acrawl.content.markdown.inline import backticks, code_span, render_line
 
 #: The Markdown of one block. A paragraph is a plain string; other kinds are subclasses.
@@ -109,5 +110,5 @@ def as_lines(block: Block) -> list[str]:
     if isinstance(block, Fence):
         return [code_span(line.rstrip()) for line in block.code.split("\n") if line.strip()]
     if isinstance(block, Heading):
-        return [render_line(block.marked)]
-    return [] if block is RULE else [block]
+        return [escape_start(render_line(block.marked))]
+    return [block]

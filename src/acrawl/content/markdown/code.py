@@ -7,15 +7,15 @@ from selectolax.lexbor import LexborNode
 
 from acrawl.content.text import BLOCKS, INVISIBLE
 
-#: The classes that highlighters give to line numbers.
-GUTTERS = frozenset(
+# The classes that highlighters give to line numbers.
+_GUTTERS = frozenset(
     """linenos lineno linenumber line-numbers-rows gutter rouge-gutter hljs-ln-numbers ln lnt
     react-syntax-highlighter-line-number""".split()  # noqa: SIM905
 )
 
 _HIDDEN = INVISIBLE | {"button", "svg"}
 # What may be more than highlighted text. A longer selector costs more to parse than it saves.
-_NOT_ONLY_TEXT = ":not(pre, span, code, a), [class*=line], [class*=ln]"
+_NOT_ONLY_TEXT = ":not(pre, span, code, a), pre pre, [class*=line], [class*=ln]"
 _NAMED_IN_CLASS = re.compile(
     r" (?:lang(?:uage)?-|highlight-(?:source-|text-)?|brush:\s*|sourceCode\s+)([\w+#.-]+)"
 )
@@ -23,8 +23,13 @@ _NAME = re.compile(r"[A-Za-z0-9][\w+#.-]{0,29}")
 _NO_LANGUAGE = frozenset({"none", "default", "plain", "plaintext", "undefined", "auto"})
 
 
-def is_gutter(classes: str | None) -> bool:
-    return classes is not None and not GUTTERS.isdisjoint(classes.split())
+def is_number_column(cell: LexborNode) -> bool:
+    """Whether a table cell holds the line numbers of the code beside it."""
+    return _is_gutter(cell) and any(node.tag == "pre" for node in islice(cell.traverse(), 4))
+
+
+def _is_gutter(node: LexborNode) -> bool:
+    return not _GUTTERS.isdisjoint((node.attrs.get("class") or "").split())
 
 
 def code_of(pre: LexborNode) -> str:
@@ -53,8 +58,7 @@ def _walk(pre: LexborNode) -> str:
 
 
 def _is_code(node: LexborNode) -> bool:
-    is_shown = node.is_element_node and node.tag not in _HIDDEN
-    return is_shown and not is_gutter(node.attrs.get("class"))
+    return node.is_element_node and node.tag not in _HIDDEN and not _is_gutter(node)
 
 
 def language_of(pre: LexborNode) -> str:

@@ -12,11 +12,10 @@ find_special = re.compile(rf"[\\`*_\[\]<&~{_CONTROLS}]").search
 # What follows a text node is not known yet, so its end counts as the worst that could follow.
 _SYNTAX = re.compile(
     r"""[\\`*_\[\]<&~] (?:
-        (?<=[\\`*\[\]])
+        (?<=[\\`*\[\]~])
       | (?<=_) (?! (?<=[^\W_]_) [^\W_] )    # not in snake_case
       | (?<=<) (?! =?\s )                   # not in a < b
       | (?<=&) (?= \#?\w* (?:;|\Z) )        # only where it could start an entity
-      | (?<=~) (?! (?<=/~) [^\W_] )         # not in a bare URL's /~user
     )""",
     re.VERBOSE,
 )

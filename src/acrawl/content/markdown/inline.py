@@ -139,7 +139,9 @@ def _without_unwritable(text: str) -> str:
             if mark in _OPENS:
                 # Inside "***", a delimiter that touches the text before it would close that.
                 inside_run = any(start < at and len(parts[start]) > 1 for start, _, _ in opened)
-                clear = run[0] in _OPENS and (before.isspace() or not inside_run)
+                clear = run[0] in _OPENS and (
+                    not inside_run or (before.isspace() and len(run) == 1)
+                )
                 opened.append((at, mark, clear and _flanks(after, run, before)))
             else:
                 start, opening, can_open = opened.pop()

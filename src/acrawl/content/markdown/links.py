@@ -20,6 +20,7 @@ _PERMALINK_SIGNS = "#¶§🔗⚓∞\ufe0e\ufe0f\u200b\uf0c1 \n\t\xa0"
 _PERMALINK_CLASS = re.compile("anchor|permalink|headerlink|hash-link", re.IGNORECASE)
 #: How many nodes are looked at, in each direction, for a heading's anchor.
 _NEARBY = 8
+_MAX_ICON_NODES = 64
 
 
 class Targets:
@@ -70,7 +71,9 @@ def is_permalink(link: LexborNode, text: str | None, in_heading: bool) -> bool:
     """Whether a link to a fragment is only the sign beside a heading or a term."""
     if not in_heading:
         return text in ("¶", "#", "🔗")
-    if not link.text().strip(_PERMALINK_SIGNS):  # a sign or an icon, but not a logo
+    nodes = islice(link.traverse(include_text=True), _MAX_ICON_NODES)
+    if not any((node.text_content or "").strip(_PERMALINK_SIGNS) for node in nodes):
+        # A sign or an icon, unless it is a logo.
         return not any(child.tag == "img" and child.attrs.get("alt") for child in link.iter())
     # Its text is for screen readers, unless the link is wrapped around the heading's own words.
     is_named = _PERMALINK_CLASS.search(link.attrs.get("class") or "")

@@ -6,7 +6,7 @@ from itertools import chain
 
 import msgspec
 
-from acrawl.content.markdown.blocks import Block, Fence, Heading, List, Quote, Table, as_lines
+from acrawl.content.markdown.blocks import RULE, Block, Fence, Heading, List, Quote, Table, as_lines
 
 #: A table that would have more empty places than this for each real cell is unwrapped.
 MAX_PADDING = 20
@@ -14,8 +14,8 @@ MAX_PADDING = 20
 MAX_DATA_CELL = 1000
 
 _NUMBER = re.compile(r"\s*\+?([0-9]{1,9})")
-_NESTED_FENCE = re.compile(r"^[ >]*(?:(?:[-*]|\d+[.)]) [ >]*)*```[^`\n]*$", re.MULTILINE)
-_CONTAINER_SIGNS = re.compile(r"^[ >]+", re.MULTILINE)
+_NESTED_FENCE = re.compile(r"^[ >]*(?:(?:[-*]|\d+[.)]) [ >]*)*`{3,}[^`\n]*$", re.MULTILINE)
+_CONTAINER_SIGNS = re.compile(r"^[ >]*(?:#{1,6} )?", re.MULTILINE)
 # No block can open inside a cell, so "-" and "1." need no backslash there.
 _ESCAPED_START = re.compile(r"^(\d*)\\(?=[-+#=.):>])")
 
@@ -79,7 +79,7 @@ def _is_layout(rows: list[Row], has_tables: bool) -> bool:
         return len(cells) < 2 or not _is_header(rows[0]) or any(len(cell) > 1 for cell in cells)
     if len(rows) > 1 and any(cell.is_header or row.in_head for row in rows for cell in row.cells):
         return False
-    return has_tables or len(cells) < 2 or 2 * _size(filter(_is_page_column, cells)) > _size(cells)
+    return has_tables or len(cells) < 2 or 3 * _size(filter(_is_page_column, cells)) > _size(cells)
 
 
 def _size(cells: Iterable[list[Block]]) -> int:
@@ -136,7 +136,7 @@ def _cell_text(blocks: list[Block]) -> str:
     text = blocks[0] if is_simple else "\n".join(chain.from_iterable(map(as_lines, blocks)))
     if "\n" in text or text.startswith(">"):
         lines = _CONTAINER_SIGNS.sub("", text).split("\n")
-        text = "<br>".join([line.rstrip() for line in lines if line])
+        text = "<br>".join([line.rstrip() for line in lines if line and line != RULE])
     if "\\" in text:
         text = _ESCAPED_START.sub(r"\1", text)
     return text.replace("|", "\\|")

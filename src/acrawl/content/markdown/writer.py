@@ -319,7 +319,7 @@ class Writer:
 
     def enter_cell(self, node: LexborNode) -> Leave | None:
         attributes = node.attributes
-        if code.is_gutter(attributes.get("class")) and node.css_first("pre") is not None:
+        if "class" in attributes and code.is_number_column(node):
             return None
         if not self.rows:
             return self.enter_block(node)
