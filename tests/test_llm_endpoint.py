@@ -160,6 +160,15 @@ async def test_redirect_is_not_followed(serve):
     assert other.log == []
 
 
+async def test_local_model_is_not_reached_through_a_proxy(serve, monkeypatch):
+    proxy, server = await serve(), await StandIn().start(serve)
+    monkeypatch.setenv("http_proxy", proxy.url())
+    monkeypatch.setenv("no_proxy", "")
+    async with Model(server.config()) as model:
+        assert (await annotated(model))["answer"] == "An answer."
+    assert proxy.log == []
+
+
 async def test_key_is_sent_and_never_shown(serve, monkeypatch):
     monkeypatch.setenv("ACRAWL_LLM_KEY", KEY + "\n")
     server = await StandIn(in_turn(refusal(401, f"Bad key {KEY}"), f"It is {KEY}")).start(serve)

@@ -29,15 +29,15 @@ _WORD = re.compile(r"\w+")
 
 
 class Chat:
-    def __init__(self, config: Config, endpoint: Endpoint) -> None:
+    def __init__(self, config: Config, endpoint: Endpoint, usage: dict[str, int]) -> None:
         self._config = config
         self._endpoint = endpoint
+        self._usage = usage
         self._served: list[Served] | None = None
         self._refused: set[str] = set()
         self._first_count = 0
         self.name = config.model or ""
         self.context = _HOSTED_CONTEXT if endpoint.is_hosted else _LOCAL_CONTEXT
-        self.prompt_tokens = self.completion_tokens = 0
 
     async def check(self, schema: Mapping[str, Any] | None) -> None:
         """Settle the model's name and context, and see that it answers. Raises `InputError`."""
@@ -126,8 +126,8 @@ class Chat:
         body = {name: value for name, value in body.items() if name not in self._refused}
         completion = await self._endpoint.call("chat/completions", Completion, body)
         usage = completion.usage or Usage()
-        self.prompt_tokens += usage.prompt_tokens or 0
-        self.completion_tokens += usage.completion_tokens or 0
+        self._usage["prompt_tokens"] += usage.prompt_tokens or 0
+        self._usage["completion_tokens"] += usage.completion_tokens or 0
         if not completion.choices:
             raise ModelError("The response holds no answer.")
         return completion.choices[0], usage

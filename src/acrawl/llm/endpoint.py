@@ -2,8 +2,7 @@
 
 import asyncio
 import os
-import random
-from base64 import b64encode
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -12,9 +11,12 @@ import msgspec
 from yarl import URL
 
 from acrawl import urls
+from acrawl.addresses import is_private
 from acrawl.config import Config
 from acrawl.errors import InputError, OptionError
+from acrawl.identity import Proxies
 from acrawl.llm.protocol import ModelError, Refusal, Unreachable, reason_in
+from acrawl.politeness import back_off, retry_after
 from acrawl.wording import clipped
 
 T = TypeVar("T")
@@ -30,7 +32,6 @@ PROVIDERS = {
     "https://openrouter.ai": "OPENROUTER_API_KEY",
 }
 _MAX_RESPONSE = 16 * 2**20
-_MAX_WAIT = 120
 
 
 def base_url(typed: str) -> URL:
@@ -60,19 +61,20 @@ def key_for(url: URL) -> str:
 class Endpoint:
     """A session with one server. Call `close` when done."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, usage: dict[str, int]) -> None:
         url = base_url(config.llm_url)
         self._config = config
         self._url = url.with_user(None)
         #: The URL without what may be secret.
         self.shown = str(self._url.with_query(None))
         self.is_hosted = str(url.origin()) in PROVIDERS
-        self.requests = 0
+        self._usage = usage
+        self._proxy = None if is_private(url.host or "") else Proxies().for_url(self.shown)
         self._slots = asyncio.Semaphore(config.llm_concurrency)
         scheme, key = "Bearer", key_for(url)
         if url.user or url.password:
-            login = f"{url.user or ''}:{url.password or ''}"
-            scheme, key = "Basic", b64encode(login.encode()).decode()
+            user, _, password = f"{url.user or ''}:{url.password or ''}".partition(":")
+            scheme, key = aiohttp.encode_basic_auth(user, password).split()
         self.has_key = bool(key)
         self._secrets = [key, url.password or "", *url.query.values(), url.raw_query_string]
         self._headers = {"Authorization": f"{scheme} {key}"} if key else {}
@@ -112,33 +114,27 @@ class Endpoint:
             ) from None
 
     async def _persist(self, path: str, body: dict[str, Any] | None) -> tuple[int, bytes]:
-        for attempt in range(self._config.llm_retries):
-            wait = min(0.5 * 2 ** min(attempt, 6), 30) * random.uniform(0.75, 1.25)
-            try:
+        for attempt in range(1, self._config.llm_retries + 1):
+            asked = None
+            with suppress(Unreachable):
                 response, data = await self._exchange(path, body)
-            except Unreachable:
-                pass
-            else:
-                asked = response.headers.get("Retry-After", "")
-                wait = float(asked) if asked.isdecimal() else wait
-                if (
-                    not (response.status in (408, 429) or response.status >= 500)
-                    or wait > _MAX_WAIT
-                ):
+                asked = retry_after(response.headers.get("Retry-After"))
+                may_pass = response.status in (408, 429) or response.status >= 500
+                if not may_pass or (asked or 0) > self._config.max_wait:
                     return response.status, data
-            await asyncio.sleep(wait)
+            await asyncio.sleep(back_off(attempt) if asked is None else asked)
         response, data = await self._exchange(path, body)
         return response.status, data
 
     async def _exchange(
         self, path: str, body: dict[str, Any] | None
     ) -> tuple[aiohttp.ClientResponse, bytes]:
-        self.requests += body is not None
+        self._usage["requests"] += body is not None
         url = (self._url / path).with_query(self._url.query)
         try:
             # A redirect would take the pages, if not the key, to a server that nobody named.
             async with self._session.request(
-                "POST" if body else "GET", url, json=body, allow_redirects=False
+                "POST" if body else "GET", url, json=body, proxy=self._proxy, allow_redirects=False
             ) as response:
                 return response, await _body_of(response)
         except aiohttp.ConnectionTimeoutError:
@@ -146,6 +142,8 @@ class Endpoint:
         except TimeoutError:
             limit = f"{self._config.llm_timeout:g} s (--llm-timeout)"
             raise Unreachable(f"The model did not answer within {limit}.") from None
+        except aiohttp.ClientResponseError as error:  # its text has the URL, or the proxy's
+            raise Unreachable(f"The connection failed: {self._line(error.message)}.") from None
         except (aiohttp.ClientError, OSError, UnicodeError) as error:
             raise Unreachable(f"The connection failed: {self._line(str(error))}.") from None
 

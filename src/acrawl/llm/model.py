@@ -29,9 +29,10 @@ class Model:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._schema = _load(cast(Mapping[str, Any] | None, config.schema))
-        self._endpoint = Endpoint(config)
-        self._chat = Chat(config, self._endpoint)
-        self._failures = 0
+        #: Kept up to date: requests sent, the server's token counts, and pages left unanswered.
+        self.usage = {"requests": 0, "prompt_tokens": 0, "completion_tokens": 0, "failures": 0}
+        self._endpoint = Endpoint(config, self.usage)
+        self._chat = Chat(config, self._endpoint, self.usage)
 
     async def __aenter__(self) -> Self:
         try:
@@ -51,16 +52,6 @@ class Model:
     def name(self) -> str:
         return self._chat.name
 
-    @property
-    def usage(self) -> dict[str, int]:
-        """Requests sent, tokens as the server counted them, and pages left without an answer."""
-        return {
-            "requests": self._endpoint.requests,
-            "prompt_tokens": self._chat.prompt_tokens,
-            "completion_tokens": self._chat.completion_tokens,
-            "failures": self._failures,
-        }
-
     async def annotate(self, record: Record) -> None:
         """Set the record's `answer`, or else its `answer_error`."""
         text = record.get("markdown") or record.get("text") or ""
@@ -69,7 +60,7 @@ class Model:
         try:
             answer = await self.ask(Question(self._config.prompt or "", header, self._schema), text)
         except ModelError as error:
-            self._failures += 1
+            self.usage["failures"] += 1
             record.update(answer=None, answer_error=str(error))
         else:
             record.update(answer=answer, answer_error=None)
