@@ -9,7 +9,9 @@ import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sites import reply
 
+import acrawl
 from acrawl.analysis import design as module
 from acrawl.analysis.design import SiteDesign, Stylesheets, finish_design, page_design
 from acrawl.document import Document
@@ -297,3 +299,18 @@ def test_a_missing_package_names_the_extra(part, package):
     code = f"import sys; sys.modules[{package!r}] = None; import acrawl.analysis.{part}"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "pip install 'acrawl[report]'" in result.stderr.splitlines()[-1]
+
+
+async def test_a_crawl_reads_each_stylesheet_once_and_obeys_robots(serve):
+    html = link("/s.css") + link("/private.css") + '<p>Text<a href="/b"></a><a href="/c"></a>'
+    site = await serve(
+        {
+            **dict.fromkeys(("/", "/b", "/c"), html),
+            "/s.css": reply("p { color: red }", Content_Type="text/css"),
+            "/robots.txt": "User-agent: *\nDisallow: /private",
+        }
+    )
+    async with acrawl.crawl([site.url()], extract=["design"], rate=0) as pages:
+        found = [page.design async for page in pages]
+    assert [(colors(one), one["unread_stylesheets"]) for one in found] == [(["#ff0000"], 1)] * 3
+    assert sorted(site.paths) == ["/", "/b", "/c", "/s.css"]
