@@ -1,7 +1,7 @@
 from crawls import SITE, line, url
 
 from acrawl import urls
-from acrawl.analysis.suggestions import Suggestions
+from acrawl.analysis.suggestions import Suggestions, exclude_file
 
 
 def suggestions_for(pages):
@@ -38,6 +38,7 @@ def test_it_says_how_much_of_the_site_lies_behind_the_navigation():
     pages = [line("/", "/blog/", "/a"), line("/a", "/blog/"), line("/blog/", *posts)]
     summary = suggestions_for(pages + [line(post, "/blog/") for post in posts]).summary()
     assert (summary["reachable"], summary["reachable_without_navigation"]) == (9, 2)
+    assert f"# This one is the way to 6 URLs:\n{SITE}/blog/\n" in exclude_file(summary)
 
 
 def test_prefixes_are_the_fullest_folders():
@@ -65,6 +66,14 @@ def test_patterns_keep_what_urls_share_and_count_what_they_match():
         "/news/*.html": 6,
         "/item.php?id=*&lang=*": 5,
     }
+
+
+def test_like_sections_also_get_one_pattern_and_a_glob_that_overreaches_is_dropped():
+    teas = [f"/shop/{kind}/{name}.html" for kind in ("green", "red", "white") for name in "wxyz"]
+    paths = ["/about.html", "/jobs.html", "/terms.html", *teas]
+    patterns = counts(suggestions_for(map(line, paths)).patterns())
+    assert next(iter(patterns.items())) == ("/shop/*/*.html", 12)
+    assert "/*.html" not in patterns
 
 
 def test_the_brief_is_a_few_short_lines():

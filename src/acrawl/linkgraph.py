@@ -230,10 +230,9 @@ class LinkGraph:
 
     @cached_property
     def _inbound(self) -> Counter[int]:
-        counts: Counter[int] = Counter()
+        lists = (numbers for page in self.pages for numbers in (page.links, page.extras))
+        counts = Counter(itertools.chain.from_iterable(lists))
         for page in self.pages:
-            counts.update(page.links)
-            counts.update(page.extras)
             if (own := self.ids.get(page.final_url, -1)) in page.links:
                 counts[own] -= 1
         return counts

@@ -83,9 +83,16 @@ class SiteMap(LinkGraph):
 
     def reachable(self, without: Collection[str]) -> int:
         """How many pages links lead to from the seeds, if none to these URLs is followed."""
-        growth = _Growth(self, without)
-        growth.from_seeds()
-        return sum(page.final_url in growth.first for page in self.pages)
+        seen = {self.ids[url] for url in without if url in self.ids}
+        starts = (r for r in self.walk(1) if not r.parent or r.parent.content.outcome == "file")
+        reached = level = {start.content for start in starts if start.linked}
+        while level:
+            links = (itertools.chain(node.links, node.extras) for node in level)
+            numbers = set().union(*links) - seen
+            seen |= numbers
+            level = {self.content(self.targets[n]) for n in numbers if n in self.targets} - reached
+            reached |= level
+        return sum(node.outcome == "page" for node in reached)
 
     def to_dict(self) -> dict[str, Any]:
         """The `json` format as nested dicts."""
@@ -126,14 +133,14 @@ class SiteMap(LinkGraph):
 class _Growth:
     """A breadth-first search that hangs each line in the tree once."""
 
-    def __init__(self, graph: LinkGraph, without: Collection[str] = ()) -> None:
+    def __init__(self, graph: LinkGraph) -> None:
         self.graph = graph
         self.roots: list[Resource] = []
         self.placed: dict[str, Resource] = {}
         #: Each last URL to the resource that has its children.
         self.first: dict[str, Resource] = {}
-        blocked = {graph.ids.get(url) for url in without}
-        self.open = {n: node for n, node in graph.targets.items() if n not in blocked}
+        #: Most links lead to what is placed. Dropping that from here passes over them quickly.
+        self.open = dict(graph.targets)
 
     def whole_tree(self) -> list[Resource]:
         self.from_seeds()

@@ -23,7 +23,15 @@ PARTS = ("design", "business")
 _MAX_SEEDS = 20
 _DEPTH_BARS = 8
 _LATENCY_MS = (50, 100, 250, 500, 1000, 2500)
-_LATENCY_LABELS = (*(f"≤ {ms:,} ms" for ms in _LATENCY_MS), f"> {_LATENCY_MS[-1]:,} ms")
+_LATENCY_LABELS = (
+    "0–50 ms",
+    "50–100 ms",
+    "100–250 ms",
+    "250–500 ms",
+    "0.5–1 s",
+    "1–2.5 s",
+    "2.5 s+",
+)
 
 
 def build_report(pages: Iterable[Page]) -> dict[str, Any]:

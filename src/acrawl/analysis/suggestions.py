@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from typing import TypedDict
 
 from acrawl import urls
@@ -32,6 +33,8 @@ class Navigation(TypedDict):
     #: How many pages link to it, and what share of its host's pages that is.
     pages: int
     share: float
+    #: How many URLs the site tree has under it. Excluding it may lose them.
+    below: int
 
 
 class Group(TypedDict):
@@ -65,13 +68,13 @@ class Suggestions:
         by_host = defaultdict(list)
         for page in self.site.pages:
             by_host[page.host].append(page)
-        found = [link for pages in by_host.values() for link in self._navigation_of(pages)]
+        hosts = [pages for pages in by_host.values() if len(pages) >= MIN_PAGES]
+        below = {r.url: r.below for r in self.site.walk() if r.parent and r.below}
+        found = [link for pages in hosts for link in self._navigation_of(pages, below)]
         return sorted(found, key=lambda link: (-link["pages"], link["url"]))
 
-    def _navigation_of(self, pages: list[Node]) -> Iterator[Navigation]:
-        counts: Counter[int] = Counter()
-        for page in pages if len(pages) >= MIN_PAGES else ():
-            counts.update(page.links)
+    def _navigation_of(self, pages: list[Node], below: dict[str, int]) -> Iterator[Navigation]:
+        counts = Counter(chain.from_iterable(page.links for page in pages))
         for number, count in counts.items():
             url = self.site.urls[number]
             if 100 * count > NAVIGATION_PERCENT * len(pages) and host_of(url) == pages[0].host:
@@ -82,6 +85,7 @@ class Suggestions:
                     pattern=f"re:^{re.escape(url)}$" if "*" in url else url,
                     pages=count,
                     share=round(count / len(pages), 3),
+                    below=below.get(url, 0),
                 )
 
     def prefixes(self) -> list[Group]:
@@ -103,14 +107,15 @@ class Suggestions:
 
     def patterns(self) -> list[Group]:
         """The commonest shapes of URL, with `*` for what varies."""
-        pages = [page for page in self.site.pages if page.host]
-        shapes = _shapes([page.path for page in pages])
-        examples = dict(zip(reversed(shapes), reversed(pages), strict=True))
-        common = _top(Counter(shape for shape in shapes if "*" in shape and shape != "/*"))
-        # A `*` also matches a slash, so a glob may take in more pages than had its shape.
-        every = [urls.normalize(page.final_url) or "" for page in pages]
-        counts = Counter({s: sum(map(bool, map(urls.matcher([s]), every))) for s, _ in common})
-        return [Group(pattern=s, pages=n, example=examples[s].final_url) for s, n in _top(counts)]
+        every = [url for page in self.site.pages if (url := urls.normalize(page.final_url))]
+        shapes = _with_wider(Counter(_shapes([urls.path_of(url) for url in every])))
+        groups = []
+        for shape, count in _top(Counter({s: n for s, n in shapes.items() if "*" in s})):
+            matched = list(filter(urls.matcher([shape]), every))
+            # A `*` also matches a slash. A glob that mostly takes in other shapes is no use.
+            if count <= len(matched) < 2 * count and shape != "/*":
+                groups.append(Group(pattern=shape, pages=len(matched), example=matched[-1]))
+        return sorted(groups, key=lambda group: -group["pages"])
 
     def summary(self) -> Summary:
         navigation = self.navigation()
@@ -145,8 +150,11 @@ def exclude_file(summary: Summary) -> str:
         f"# Navigation: linked from more than {NAVIGATION_PERCENT}% of pages. With all of it "
         f"excluded, links lead to {summary['reachable_without_navigation']:,} of "
         f"{counted(summary['reachable'], 'page')}.",
-        *(link["pattern"] for link in summary["navigation"]),
     ]
+    for link in sorted(summary["navigation"], key=lambda link: link["below"]):
+        if link["below"]:
+            lines += ["", f"# This one is the way to {counted(link['below'], 'URL')}:"]
+        lines.append(link["pattern"])
     for pattern, pages in groups.items():
         lines += ["", f"# To leave out {counted(pages, 'page')}, uncomment:", f"# {pattern}"]
     return "\n".join(lines) + "\n"
@@ -172,6 +180,19 @@ def _shapes(paths: list[str]) -> list[str]:
             for index in members:
                 shapes[index] = general[split[index][level]]
     return [shape + _general_query(path) for shape, path in zip(shapes, paths, strict=True)]
+
+
+def _with_wider(shapes: Counter[str]) -> Counter[str]:
+    """Adds `/shop/*/*.html` where there are `/shop/a/*.html` and at least two more like it."""
+    variants = defaultdict(list)
+    for shape in (shape for shape in shapes if "*" in shape):
+        names = shape.split("/", _MAX_SEGMENTS)
+        for at, name in enumerate(names):
+            others = names[:at] + names[at + 1 :]
+            if name and "*" not in name and any(other and "*" not in other for other in others):
+                wider = [*names[:at], "*" + name[len(_EXTENSION.sub("", name)) :], *names[at + 1 :]]
+                variants["/".join(wider)].append(shapes[shape])
+    return shapes + Counter({wide: sum(ns) for wide, ns in variants.items() if len(ns) >= 3})
 
 
 def _general(name: str, names: Counter[str], total: int) -> str:

@@ -71,6 +71,10 @@ def command(
     is_url = _is_url(source)
     targets = list(dict.fromkeys(outputs)) or ([] if fail_on else [_default_output()])
     _check_outputs(targets, source, crawl_out, config.overwrite)
+    if _wants_brief():
+        from acrawl.analysis.brief import check_model
+
+        run_async(check_model(config))
     # A check alone needs neither the report's extra nor its parts.
     report = Report() if targets else Audit()
     if is_url:
@@ -149,11 +153,27 @@ async def _crawl(url: str, config: Config, report: Report | Audit, quiet: bool) 
         say(summary_text(pages.stats.summary()))
 
 
-def _publish(report: dict[str, Any], paths: list[Path], config: Config, quiet: bool) -> None:
-    if _given("model") or _given("llm_url"):
-        from acrawl.analysis.brief import write_brief
+def _wants_brief() -> bool:
+    return _given("model") or _given("llm_url")
 
+
+def _add_brief(report: dict[str, Any], config: Config, quiet: bool) -> None:
+    from acrawl.analysis.brief import write_brief
+
+    if not quiet:
+        say("The model is writing the brief.")
+    try:
         report["brief"] = run_async(write_brief(report, config))
+        problem = report["brief"]["error"]
+    except InputError as error:  # it has gone away since it was checked; the crawl is not lost
+        problem = str(error)
+    if problem:
+        say(f"The brief is not complete. {problem}")
+
+
+def _publish(report: dict[str, Any], paths: list[Path], config: Config, quiet: bool) -> None:
+    if _wants_brief():
+        _add_brief(report, config, quiet)
     for path in paths:
         encoded = _encoded(report, _format(path))
         with writing(path, config.overwrite) as file:

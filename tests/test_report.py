@@ -1,0 +1,154 @@
+import json
+import random
+import re
+import sys
+
+import pytest
+from crawls import bare, broken, line, lines_of, saved
+from sites import command, graph, links, pages_of, redirect, reply
+
+import acrawl
+from acrawl.analysis.report import build_report, render_html
+
+SMALL = [
+    line("/", "/a", "/old", "/gone", "/a.pdf", "/private", elapsed_ms=50.0),
+    line("/a", "/b", elapsed_ms=51.0),
+    line("/b", elapsed_ms=3000.0),
+    bare("/b", via=["/old"], skipped="duplicate"),
+    broken("/gone"),
+    bare("/a.pdf", skipped="not_html", content_type="application/pdf"),
+    bare("/private", status=None, skipped="robots"),
+]
+
+
+def bars(chart):
+    return {bar["label"]: bar["count"] for bar in chart if bar["count"]}
+
+
+def findings(report, check):
+    [result] = [result for result in report["audit"] if result["name"] == check]
+    return {finding["url"]: finding["pages"] for finding in result["findings"]}
+
+
+def test_the_summary_and_charts_count_each_page_once():
+    report = build_report(SMALL)
+    expected = {"urls": 7, "pages": 3, "files": 1, "broken": 1, "redirects": 1, "median_ms": 51}
+    assert report["summary"].items() >= expected.items()
+    assert bars(report["charts"]["status"]) == {"200": 4, "301": 1, "404": 1, "robots": 1}
+    assert bars(report["charts"]["depth"]) == {"0": 1, "1": 2}
+    assert bars(report["charts"]["latency"]) == {"0–50 ms": 1, "50–100 ms": 1, "2.5 s+": 1}
+
+
+def test_the_order_of_the_lines_changes_nothing():
+    pages = [*lines_of(graph(200)), *SMALL[1:]]
+    assert build_report(pages) == build_report(random.Random(1).sample(pages, len(pages)))
+
+
+@pytest.mark.parametrize("pages", [[], [broken("/", None, error="dns")], SMALL])
+def test_a_report_read_back_from_json_gives_the_same_page(pages):
+    report = build_report(pages)
+    assert render_html(json.loads(json.dumps(report))) == render_html(report)
+
+
+async def test_each_output_takes_the_format_of_its_name(tmp_path):
+    html, data = tmp_path / "r.html", tmp_path / "r.json"
+    result = await command("report", saved(tmp_path / "c.jsonl", SMALL), "-o", html, "-o", data)
+    assert (result.status, result.out) == (0, "")
+    assert "3 pages, 1 broken link" in result.err
+    assert html.read_text("utf-8") == render_html(json.loads(data.read_bytes()))
+
+
+async def test_a_crawl_on_stdin_gives_a_page_on_stdout(tmp_path):
+    result = await command("report", "-", stdin=saved(tmp_path / "c.jsonl", SMALL).read_bytes())
+    assert result.out == render_html(build_report(SMALL))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["c.jsonl", "-o", "new.html", "-o", "old.html"], "old.html exists"),
+        (["c.jsonl", "-o", "r.pdf"], "Use .html, .json or .txt"),
+        (["c.jsonl", "--max-pages", "5"], "--max-pages works only with a URL"),
+        (["typo.jsonl"], "Cannot read typo.jsonl"),
+        (["c.json", "-o", "c.json", "--overwrite"], "c.json is the crawl"),
+    ],
+)
+async def test_a_mistake_gets_one_line_and_no_file_is_touched(tmp_path, arguments, message):
+    for name in ("c.jsonl", "c.json", "old.html"):
+        saved(tmp_path / name, SMALL)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    result = await command("report", *arguments, cwd=tmp_path)
+    assert (result.status, result.err.count("\n")) == (2, 1)
+    assert message in result.err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_without_the_extra_it_says_what_to_install(monkeypatch):
+    from acrawl.analysis.report_html import page_template
+
+    page_template.cache_clear()
+    monkeypatch.setitem(sys.modules, "jinja2", None)
+    with pytest.raises(acrawl.InputError, match=re.escape("acrawl[report]")):
+        render_html(build_report(SMALL))
+
+
+async def test_a_url_is_crawled_with_the_parts_that_the_report_needs(serve, tmp_path):
+    outside = await serve({"/fine": "ok", "/shy": reply(status=403)})
+    away = [outside.url(path) for path in ("/fine", "/shy", "/dead")]
+    home = '<link rel=stylesheet href=/s.css><a href="mailto:hi@tea.test">Mail</a><img src=/no.png>'
+    site = await serve(
+        {
+            "/": home + links("/old", "/gone", *away),
+            "/old": redirect("/new"),
+            "/new": links("/", title="New"),
+            "/lost": links("/", title="Lost"),
+            "/s.css": reply("p { color: #1f5c46 }", Content_Type="text/css"),
+        }
+    )
+    listed = f"<urlset><url><loc>{site.url('/lost')}</loc></url></urlset>"
+    site.pages["/sitemap.xml"] = reply(listed, Content_Type="text/xml")
+    out, kept = tmp_path / "r.json", tmp_path / "c.jsonl"
+    options = ["--check-links", "--rate", 0, "--fail-on", "broken-links", "--crawl-out", kept]
+
+    result = await command("report", site.url(), "-o", out, *options)
+
+    report = json.loads(out.read_bytes())
+    assert result.status == 3
+    assert "at most 200 pages" in result.err
+    assert findings(report, "broken-links") == {
+        link: [site.url()] for link in (site.url("/gone"), site.url("/no.png"), away[2])
+    }
+    assert list(findings(report, "unverified-links")) == [away[1]]
+    assert list(findings(report, "orphans")) == [site.url("/lost")]
+    assert report["design"]["colors"][0]["color"] == "#1f5c46"
+    assert report["business"]["emails"][0]["value"] == "hi@tea.test"
+    assert report == build_report(acrawl.load(kept))
+
+
+async def test_a_large_site_stops_at_200_pages_and_the_report_says_so(serve):
+    site = await serve(pages_of(graph(260)))
+    result = await command("report", site.url(), "--rate", 0, "--quiet")
+    assert (len(site.paths), result.err) == (200, "")
+    assert "This is part of the site" in result.out
+
+
+async def test_a_site_with_no_readable_page_exits_with_1(serve):
+    site = await serve({})
+    result = await command("report", site.url())
+    assert result.status == 1
+    assert "No page could be read" in result.err
+
+
+async def test_suggested_excludes_shrink_a_rerun_from_the_cache(serve, tmp_path):
+    posts = [f"/post/{n}" for n in range(6)]
+    pages = {post: links("/", "/login") for post in posts}
+    site = await serve(pages | {"/": links("/login", *posts), "/login": links("/")})
+    crawl = ["run", site.url(), "--rate", 0, "--cache", "cache"]
+
+    await command(*crawl, "-o", "c.jsonl", cwd=tmp_path)
+    await command("report", "c.jsonl", "-o", "exclude.txt", cwd=tmp_path)
+    site.log.clear()
+    rerun = await command(*crawl, "--exclude-from", "exclude.txt", cwd=tmp_path)
+
+    assert sorted(record["url"] for record in rerun.records) == list(map(site.url, ["/", *posts]))
+    assert site.log == []
