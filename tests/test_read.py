@@ -83,6 +83,12 @@ async def test_bare_host_is_filled_from_whatever_answered(site):
     assert (row["page_title"], row["page_final_url"]) == ("B", site.url("/b"))
 
 
+async def test_reseed_fills_a_row_from_the_other_host(site, serve):
+    old = await serve({"/": redirect(site.url("/to-a"))})
+    rows = await acrawl.read([f"127.0.0.1:{old.port}", site.url("/a")], reseed=True)
+    assert [row["page_title"] for row in rows] == ["Ä", "Ä"]
+
+
 async def test_every_empty_row_has_its_reason(site):
     reasons = dict.fromkeys([None, float("nan"), "", "n/a", "TBD", "http://[x"], "invalid_url")
     reasons |= {site.url("/private"): "robots", site.url("/away"): "offsite_redirect"}

@@ -69,6 +69,13 @@ async def test_workbook_keeps_all_that_it_had(site, tmp_path):
     streamed.close()
 
 
+async def test_formula_with_no_value_is_not_taken_for_free_room(site, tmp_path):
+    book_of(["url"], [site.url("/a"), "=LEN(A2)"]).save(tmp_path / "in.xlsx")
+    await command("read", tmp_path / "in.xlsx", "-o", tmp_path / "out.xlsx")
+    rows = list(openpyxl.load_workbook(tmp_path / "out.xlsx").active.values)
+    assert rows[1][1:3] == ("=LEN(A2)", "A & <b>")
+
+
 async def test_new_workbook_has_text_as_text_and_cells_within_the_limit(site, tmp_path):
     table = f"zip,url\n007,{site.url('/long')}\n=A1,{site.url('/f')}\n"
     await command("read", "-", "-o", tmp_path / "out.xlsx", stdin=table.encode())

@@ -60,9 +60,6 @@ SAVED = {
     "a cell of two lines": f'note,url\n"one\nhttps://c.test/",{A}\nx,{B}\n',
     "JSON Lines": f'// seeds\n{{"url": "{A}", "seed": "{B}"}}\n{{"url": "{B}"}}\n',
     "a JSON array": f'[\n  "{A}",\n  "{B}"\n]\n',
-    "a sitemap": f"""<?xml version="1.0"?>
-        <urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">
-        <url><loc>{A}</loc></url><url><loc> {B} </loc></url></urlset>""",
 }
 
 
@@ -101,6 +98,12 @@ def test_any_written_table_gives_its_url_column(tmp_path, rows, separator, headi
     with (tmp_path / "t.csv").open("w", newline="") as file:
         csv.writer(file, delimiter=separator).writerows(row[::order] for row in table)
     assert list(Seeds(tmp_path / "t.csv")) == [url for _, url in table[1:]]
+
+
+def test_saved_sitemap_gives_the_urls_that_it_lists(seeds_in):
+    entries = f"<url><loc>{A}</loc></url><url><loc> {A}?a&amp;b </loc></url>"
+    sitemap = f'<?xml version="1.0"?>\n<urlset>{entries}</urlset>'
+    assert seeds_in(gzip.compress(sitemap.encode()), "sitemap.xml.gz") == [A, f"{A}?a&b"]
 
 
 def test_workbook_gives_the_targets_of_its_links(seeds_in):

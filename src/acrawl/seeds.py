@@ -199,7 +199,8 @@ def _file_seeds(path: Path) -> Generator[str, None, None]:
 def _reader(sample: str) -> Callable[[Iterator[str], str], Iterator[str]]:
     if is_json(sample):
         return _json_seeds
-    return _sitemap_seeds if re.match(r"\s*<(?:[?!]|[\w:]+[\s>])", sample) else _text_seeds
+    is_markup = re.match(r"\s*<(?:[?!]|(?:\w+:)?[a-zA-Z]+[\s>])", sample)
+    return _sitemap_seeds if is_markup else _text_seeds
 
 
 def _json_seeds(lines: Iterator[str], name: str) -> Iterator[str]:
@@ -211,7 +212,12 @@ def _json_seeds(lines: Iterator[str], name: str) -> Iterator[str]:
 
 
 def _sitemap_seeds(lines: Iterator[str], name: str) -> Iterator[str]:
-    raise InputError(f"{name} is HTML or XML. Give a list of URLs, or the sitemap's URL.")
+    from acrawl.sitemap_xml import read_sitemap
+
+    pages, sitemaps = read_sitemap("".join(lines).encode(), "about:blank")
+    if not (pages or sitemaps):
+        raise InputError(f"{name} is HTML or XML, but not a sitemap with URLs. Give a list.")
+    return iter(pages + sitemaps)
 
 
 def _text_seeds(lines: Iterator[str], name: str) -> Iterator[str]:

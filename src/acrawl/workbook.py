@@ -84,8 +84,7 @@ def _sheet(source: Any, data: bytes) -> Sheet:
     sheet = Sheet(source.title, data, source._worksheet_path, values, texts)
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         for cells, target in _links(archive, sheet.part):
-            if target.lower().startswith(WEB_SCHEMES):
-                _link(sheet, cells, target)
+            _link(sheet, cells, target)
     return sheet
 
 
@@ -110,20 +109,24 @@ def _link(sheet: Sheet, cells: str, target: str) -> None:
         return
     _reach(sheet.values, top, left, None)
     _reach(sheet.texts, top, left, "")
-    for row in sheet.texts[top - 1 : bottom]:
-        row[left - 1 : right] = [target] * len(row[left - 1 : right])
+    if target.lower().startswith(WEB_SCHEMES):
+        for row in sheet.texts[top - 1 : bottom]:
+            row[left - 1 : right] = [target] * len(row[left - 1 : right])
 
 
 def _reach(rows: list[list[Any]], top: int, left: int, blank: str | None) -> None:
-    """Make a cell exist: a link's formula that was never calculated has no value."""
+    """Make a cell exist: a formula may have no value, but it is part of the table."""
     rows += [[] for _ in range(top - len(rows))]
     rows[top - 1] += [blank] * (left - len(rows[top - 1]))
 
 
 def _links(archive: zipfile.ZipFile, part: str) -> Iterator[tuple[str, str]]:
-    """Each linked cell or range with its target: openpyxl's streaming reader leaves these out."""
+    """The cells with a link or a formula, each with its target if it has one.
+
+    openpyxl's streaming reader leaves links out, and gives either formulas or their values.
+    """
     xml = archive.read(part)
-    if not re.search(rb"(?i)hyperlink", xml):
+    if not re.search(rb"[<:](?:hyperlink|f)[\s>/]", xml):
         return
     folder, _, name = part.rpartition("/")
     path = f"{folder}/_rels/{name}.rels"
@@ -134,7 +137,8 @@ def _links(archive: zipfile.ZipFile, part: str) -> Iterator[tuple[str, str]]:
         if tag == "hyperlink":
             key = next((value for key, value in element.items() if key.endswith("}id")), None)
             yield element.attrib["ref"], targets.get(key, "")
-        elif tag == "c" and (found := _LINK_FORMULA.match(element.findtext("{*}f") or "")):
-            yield element.get("r", "A:A"), found[1]
+        elif tag == "c" and "r" in element.attrib and element.find("{*}f") is not None:
+            found = _LINK_FORMULA.match(element.findtext("{*}f", ""))
+            yield element.attrib["r"], found[1] if found else ""
         elif tag == "row":
             element.clear()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import signal
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -17,6 +18,7 @@ from acrawl.errors import InputError, OutputError
 from acrawl.wording import counted
 
 if TYPE_CHECKING:
+    from acrawl.crawler import Crawl
     from acrawl.tables.results import Results
     from acrawl.tables.table import Table
 
@@ -86,15 +88,29 @@ def command(
     for note in [] if quiet else table.notes:
         say(note)
     with closing(Results(columns)) as results:
-        try:
-            run_async(_fetch(table, results, quiet))
-        finally:
-            # After Ctrl-C too: the rows not reached say so.
-            if results.finished or results.pages_read:
-                _save(out, kind, table, results)
-                if not (quiet and results.finished):
-                    say(_summary(out, table, results))
-        return 1 if not results.pages_read and any(True for _ in table.urls()) else 0
+        return _read(table, results, out, kind, quiet)
+
+
+def _read(table: Table, results: Results, out: Path | None, kind: str, quiet: bool) -> int:
+    from acrawl.cli.summary import summary_text
+    from acrawl.crawler import crawl
+    from acrawl.tables.results import seeds_of
+
+    pages = crawl(seeds_of(table.urls()), results.columns.config)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        run_async(_collect(pages, results, quiet))
+    finally:
+        # After Ctrl-C too: the rows not reached say so.
+        if results.finished or pages.stats.read:
+            _save(out, kind, table, results)
+            if not quiet:
+                say(summary_text(pages.stats.summary() | {"seed_problem": None}))
+                say(_summary(out, table, results))
+    if pages.stats.read or next(table.urls(), None) is None:
+        return 0
+    say("acrawl: No page could be read. Each row's page_error says why.")
+    return 1
 
 
 def _table(
@@ -124,13 +140,10 @@ def _check_writable(out: Path | None, overwrite: bool) -> None:
         raise OutputError(f"Cannot write {out}: its folder is read-only.")
 
 
-async def _fetch(table: Table, results: Results, quiet: bool) -> None:
+async def _collect(pages: Crawl, results: Results, quiet: bool) -> None:
     from acrawl.cli.progress import watching
-    from acrawl.crawler import crawl
-    from acrawl.tables.results import seeds_of
 
-    seeds = seeds_of(table.urls())
-    async with crawl(seeds, results.columns.config) as pages, watching(pages, quiet):
+    async with pages, watching(pages, quiet):
         await results.collect(pages)
 
 

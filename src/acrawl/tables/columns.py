@@ -64,13 +64,11 @@ class Columns:
                 values[key] = values[key][: self.max_text]
         if "links" in values:
             values["links"] = page.links[: self.max_links]
-        if page.error == "invalid_url":
-            del values["final_url"]
         return values | {"error": None if page.ok else _reason(page)}
 
 
 def _reason(page: Page) -> str:
     detail = page.detail or ""
-    if page.redirect_to and page.redirect_to not in detail:
+    if page.skipped and page.redirect_to and page.redirect_to not in detail:
         detail += f" It redirects to {page.redirect_to}"
     return f"{page.error or page.skipped}: {detail.strip()}".removesuffix(": ")

@@ -40,12 +40,12 @@ class Results:
     def __init__(self, columns: Columns) -> None:
         self.columns = columns
         self.finished = False
-        self.pages_read = 0
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._end = 0
         self._by_url: dict[str, int] = {}
         self._by_final_url: dict[str, int] = {}
         self._duplicates: dict[str, str] = {}
+        self._reseeded: dict[str, str] = {}
 
     async def collect(self, pages: AsyncIterable[Page]) -> None:
         async for page in pages:
@@ -69,12 +69,16 @@ class Results:
 
     def _add(self, page: Page) -> None:
         place = self._store(self.columns.values(page))
-        self._by_url[page.seed or page.url] = place
-        self.pages_read += page.ok
+        # A bare host's `url` is the spelling that answered; `seed` is the one that was asked for.
+        url = page.seed or page.url
+        self._by_url[url] = place
         if page.skipped == "duplicate":
-            self._duplicates[page.seed or page.url] = page.final_url
-        elif page.status is not None and not page.redirect_to:
-            self._by_final_url.setdefault(page.final_url, place)
+            self._duplicates[url] = page.final_url
+        elif page.redirect_to:
+            if self.columns.config.reseed and page.skipped == "offsite_redirect":
+                self._reseeded[url] = page.redirect_to
+        elif page.ok or page.final_url not in self._by_final_url:
+            self._by_final_url[page.final_url] = place
 
     def _store(self, values: Values) -> int:
         place, line = self._end, msgspec.json.encode(values) + b"\n"
@@ -91,15 +95,14 @@ class Results:
             return {"error": "invalid_url: This row has no URL."}
         if (url := _url_of(text)) is None:
             return {"error": "invalid_url: This is not an http(s) URL or a domain."}
+        if (target := self._reseeded.get(url, "")) in self._by_url:
+            url = target
         if (place := self._by_url.get(url)) is None:
             return {"error": self._why_unread()}
         self._file.seek(self._by_final_url.get(self._duplicates.get(url, ""), place))
         return msgspec.json.decode(self._file.readline(), type=Values)
 
     def _why_unread(self) -> str:
-        config = self.columns.config
-        if not self.finished:
-            return "interrupted: The run stopped before this URL was read."
-        if config.max_pages or config.max_pages_per_host:
+        if self.finished:
             return "max_pages: The page limit was reached before this URL was read."
-        return "excluded: This URL was left out by the options."
+        return "interrupted: The run stopped before this URL was read."
