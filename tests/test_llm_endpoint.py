@@ -2,8 +2,10 @@
 
 import asyncio
 import socket
+import ssl
 
 import pytest
+import trustme
 from aiohttp import web
 from sites import redirect, reply
 from standin import StandIn, annotated, completion, in_turn, refusal
@@ -60,6 +62,14 @@ async def test_website_is_not_taken_for_a_model(serve):
     site = await serve({"*": "<title>Shop</title>\n<p>Welcome"})
     config = Config(prompt="Why?", llm_url=site.url("/v1"), model="tiny")
     assert "not that of an OpenAI-compatible API" in await complaint(config)
+
+
+async def test_certificate_is_verified_even_if_the_crawls_are_not(serve):
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    trustme.CA().issue_cert("127.0.0.1").configure_cert(tls)
+    site = await serve(ssl=tls)
+    config = Config(prompt="Why?", llm_url=site.url("/v1"), llm_retries=0, insecure=True)
+    assert "certificate verify failed" in await complaint(config)
 
 
 async def test_server_that_lists_no_models_works_with_a_name(serve):

@@ -110,7 +110,7 @@ class Endpoint:
         except (ValueError, RecursionError):
             said = self._line(reason_in(data))
             raise ModelError(
-                f"The response is not that of an OpenAI-compatible API: {said}"
+                f"The response is not that of an OpenAI-compatible API: {said}."
             ) from None
 
     async def _persist(self, path: str, body: dict[str, Any] | None) -> tuple[int, bytes]:
@@ -137,15 +137,22 @@ class Endpoint:
                 "POST" if body else "GET", url, json=body, proxy=self._proxy, allow_redirects=False
             ) as response:
                 return response, await _body_of(response)
-        except aiohttp.ConnectionTimeoutError:
-            raise Unreachable("The endpoint accepts no connection.") from None
-        except TimeoutError:
-            limit = f"{self._config.llm_timeout:g} s (--llm-timeout)"
-            raise Unreachable(f"The model did not answer within {limit}.") from None
-        except aiohttp.ClientResponseError as error:  # its text has the URL, or the proxy's
-            raise Unreachable(f"The connection failed: {self._line(error.message)}.") from None
         except (aiohttp.ClientError, OSError, UnicodeError) as error:
-            raise Unreachable(f"The connection failed: {self._line(str(error))}.") from None
+            raise Unreachable(f"{self._line(self._cause(error))}.") from None
+
+    def _cause(self, error: Exception) -> str:
+        match error:
+            case aiohttp.ClientConnectorDNSError():
+                return f"The name {error.host} does not resolve"
+            case aiohttp.ClientSSLError():
+                return f"TLS failed: {error.os_error}"
+            case aiohttp.ClientConnectorError() | aiohttp.ConnectionTimeoutError():
+                return f"The {'proxy' if self._proxy else 'endpoint'} accepts no connection"
+            case TimeoutError():
+                return f"No answer came within {self._config.llm_timeout:g} s (--llm-timeout)"
+            case aiohttp.ClientResponseError():  # its whole text has the URL, or the proxy's
+                return f"The connection failed: {error.message}"
+        return f"The connection failed: {error}"
 
     def _line(self, text: str) -> str:
         return clipped(self.redacted(text), 300) or "no reason given"

@@ -101,6 +101,8 @@ class Listing(msgspec.Struct):
 
 def reason_in(body: bytes) -> str:
     """What an error's body says."""
+    if body.lstrip().startswith(b"<"):
+        return "a web page"
     try:
         said: Any = msgspec.json.decode(body)
     except (ValueError, RecursionError):
