@@ -69,7 +69,7 @@ async def test_a_crawl_on_stdin_gives_a_page_on_stdout(tmp_path):
         (["c.jsonl", "-o", "new.html", "-o", "old.html"], "old.html exists"),
         (["c.jsonl", "-o", "r.pdf"], "Use .html, .json or .txt"),
         (["c.jsonl", "--max-pages", "5"], "--max-pages works only with a URL"),
-        (["typo.jsonl"], "Cannot read typo.jsonl"),
+        (["typo.jsonl"], "There is no file 'typo.jsonl'"),
         (["c.json", "-o", "c.json", "--overwrite"], "c.json is the crawl"),
     ],
 )

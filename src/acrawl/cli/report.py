@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 import time
 from pathlib import Path
@@ -30,8 +29,6 @@ DEFAULT_PAGES = 200
 
 _STDOUT = Path("-")
 _FORMATS = {".html": "html", ".htm": "html", ".json": "json", ".txt": "excludes"}
-_HOST_FIRST = re.compile(r"(localhost|\[[\da-f:]+\]|[\w-]+(\.[\w-]+)+)(:\d+)?([/?]|$)", re.I)
-_FILE_ENDINGS = (".jsonl", ".ndjson", ".json", ".gz", ".zst")
 
 
 @click.command(
@@ -95,12 +92,14 @@ def _given(name: str) -> bool:
 
 
 def _is_url(source: str) -> bool:
-    if source.lower().startswith(urls.WEB_SCHEMES):
-        if not urls.normalize(source):
-            raise InputError(f"{source} is not a valid URL.")
-        return True
-    is_file = source.lower().endswith(_FILE_ENDINGS) or os.path.exists(source)
-    return not is_file and bool(_HOST_FIRST.match(source))
+    from acrawl.seeds import from_arguments
+
+    if os.path.isdir(source) and any(Path(source).glob("part-*")):
+        return False
+    is_url = isinstance(from_arguments([source])[0], str)
+    if is_url and not urls.seed_url(source):
+        raise InputError(f"{source} is not an http or https URL.")
+    return is_url
 
 
 def _default_output() -> Path:
