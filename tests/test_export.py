@@ -86,6 +86,15 @@ def test_the_template_is_kept_once_for_each_site_and_twins_are_written_once():
     assert sum(FOOTER in c["text"] for c in chunks(pages, keep_repeats=True)) == 7
 
 
+def test_one_file_served_in_two_folders_is_written_once_but_other_links_make_another_page():
+    def manual(folder, target):
+        text = f"[Next]({SITE}/{folder}/ref/{target}) [Up]({SITE}/{folder}/) [Home]({SITE}/)"
+        return page(f"/{folder}/ref/a", text, title="A")
+
+    pages = [manual("en", "b"), manual("fr", "b"), manual("v2", "c")]
+    assert [chunk["url"] for chunk in chunks(pages)] == [SITE + "/en/ref/a", SITE + "/v2/ref/a"]
+
+
 def test_of_twins_the_canonical_one_is_written():
     twins = [page(path, "Same", canonical=SITE + "/long") for path in ("/a", "/long")]
     assert [chunk["url"] for chunk in chunks(twins)] == [SITE + "/long"]

@@ -12,6 +12,8 @@ from acrawl.content.outline import Block, Part
 MIN_PAGES = 3
 #: Amid a page's own text, a shorter repeat is a label or a fact: "Returns", "In stock".
 MIN_LENGTH = 40
+#: How far up a relative link is recognised. Each folder costs a pass over the text.
+MAX_FOLDERS = 8
 
 _LABEL = re.compile(r"\*\*[^*\n]{1,40}\*\*|.{1,40}:")
 
@@ -20,6 +22,16 @@ def fingerprint(text: str, url: str) -> int:
     """Equal for equal text on two pages, also where each links to a place on itself."""
     digest = hashlib.sha1(text.replace(f"({url}#", "(#").encode(), usedforsecurity=False).digest()
     return int.from_bytes(digest[:8], signed=True)
+
+
+def relative_fingerprint(text: str, url: str) -> int:
+    """Equal for one file served in two folders, whose relative links lead to different places."""
+    text = text.replace(f"({url}#", "(#")
+    folder = url.partition("?")[0]
+    for up in range(min(folder.count("/") - 2, MAX_FOLDERS)):
+        folder = folder.rpartition("/")[0]
+        text = text.replace(f"]({folder}/", "](" + "../" * up)
+    return fingerprint(text, url)
 
 
 def fingerprints(parts: Iterable[Part], url: str) -> list[int]:

@@ -11,7 +11,13 @@ import msgspec
 
 from acrawl import urls
 from acrawl.content import outline
-from acrawl.content.template import Template, fingerprint, fingerprints, on_most_pages
+from acrawl.content.template import (
+    Template,
+    fingerprint,
+    fingerprints,
+    on_most_pages,
+    relative_fingerprint,
+)
 from acrawl.errors import InputError
 from acrawl.export.spool import spool
 from acrawl.page import Page
@@ -22,23 +28,24 @@ MAX_LABEL = 500
 #: Of two lines for one URL, `newness` picks the one that was read, and then the later.
 #: `rank` picks among pages with the same content: a canonical URL, else the shortest.
 _SCHEMA = """
-CREATE TABLE pages (host, url UNIQUE, newness, content, rank, keys, article);
+CREATE TABLE pages (host, url UNIQUE, newness, content, source, rank, keys, article);
 CREATE INDEX in_order ON pages (host, url);
-CREATE TABLE kept (id INTEGER PRIMARY KEY);
+CREATE TABLE twins (id INTEGER PRIMARY KEY);
 """
 _ADD = """
-INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (url) DO UPDATE
-SET (newness, content, rank, keys, article) =
-    (excluded.newness, excluded.content, excluded.rank, excluded.keys, excluded.article)
-WHERE (excluded.newness, excluded.article) > (newness, article)
+REPLACE INTO pages
+SELECT * FROM (SELECT ?, ? AS url, ? AS newness, ?, ?, ?, ?, ? AS article) AS new
+WHERE NOT EXISTS (
+    SELECT 1 FROM pages WHERE url = new.url AND (newness, article) >= (new.newness, new.article)
+)
 """
-_KEEP = """
-INSERT INTO kept SELECT id FROM (
-    SELECT rowid AS id, row_number() OVER (PARTITION BY host, content ORDER BY rank, url) AS place
-    FROM pages
-) WHERE place = 1 OR ?
+_FIND_TWINS = """
+INSERT INTO twins SELECT id FROM (
+    SELECT rowid AS id, row_number() OVER (PARTITION BY host, {} ORDER BY rank, url) AS place
+    FROM pages WHERE rowid NOT IN twins
+) WHERE place > 1
 """
-_OF_HOST = "FROM pages WHERE host = ? AND +rowid IN kept ORDER BY url"
+_OF_HOST = "FROM pages WHERE host = ? AND rowid NOT IN twins ORDER BY url"
 
 
 class Article(msgspec.Struct, array_like=True):
@@ -75,8 +82,8 @@ class Corpus:
                 if row := self._row(page):
                     db.execute(_ADD, row)
             (self.counts["readable"],) = db.execute("SELECT count(*) FROM pages").fetchone()
-            kept = db.execute(_KEEP, (self.keep_repeats,)).rowcount
-            self.counts["same_content"] = self.counts["readable"] - kept
+            for column in () if self.keep_repeats else ("content", "source"):
+                self.counts["same_content"] += db.execute(_FIND_TWINS.format(column)).rowcount
             for (host,) in db.execute("SELECT DISTINCT host FROM pages ORDER BY host"):
                 yield from self._of_host(db, host)
 
@@ -89,12 +96,14 @@ class Corpus:
             _check_markdown(page)
             return None
         title = page.title and page.title[:MAX_LABEL]
+        body = outline.markdown_of(parts) or page.content or page.text or url
         facts = page.description, page.lang, page.author, page.published, page.noindex
         return (
             urls.host_of(url),
             url,
             f"{page.ok:d}{page.fetched_at or ''}",
-            fingerprint(outline.markdown_of(parts) or page.content or page.text or url, url),
+            fingerprint(body, url),
+            relative_fingerprint(f"{title}\n{body}", url),
             len(url) if page.canonical != url else 0,
             array("q", fingerprints(parts, url)).tobytes(),
             msgspec.msgpack.encode(Article(url, title, *facts, parts)),
