@@ -137,12 +137,11 @@ def _without_unwritable(text: str) -> str:
         before, run, after = parts[at - 1][-1], parts[at], parts[at + 1][0]
         for mark in run:
             if mark in _OPENS:
-                # Inside "***", a delimiter that touches the text before it would close that.
+                # Inside "***", a delimiter that touches anything before it would close that.
                 inside_run = any(start < at and len(parts[start]) > 1 for start, _, _ in opened)
-                clear = run[0] in _OPENS and (
-                    not inside_run or (before.isspace() and len(run) == 1)
-                )
-                opened.append((at, mark, clear and _flanks(after, run, before)))
+                stands_apart = before.isspace() and len(run) == 1
+                is_clear = run[0] in _OPENS and (stands_apart or not inside_run)
+                opened.append((at, mark, is_clear and _flanks(after, run, before)))
             else:
                 start, opening, can_open = opened.pop()
                 if not (can_open and _flanks(before, run, after)):
