@@ -9,6 +9,7 @@ from benchmarks.results import Entry, Result
 MARGIN, HEADER, FOOTER = 28, 84, 34
 PANEL_WIDTH, PANEL_HEAD, PANEL_GAP = 412, 14, 40
 LABEL_WIDTH, BAR_WIDTH, BAR_HEIGHT, ROW = 124, 210, 16, 24
+SUBTITLE = "Longer is better. Bars are medians, lines span the runs, and each panel has its scale."
 COLOURS = {LINKS_ONLY.name: "links", DEFAULT.name: "ours"}
 
 # The card has its own background, so it reads on a page of either colour, whatever the system's.
@@ -38,7 +39,7 @@ def chart(results: list[Result]) -> str:
         f"<style>{STYLE}</style>",
         f'<rect class="card" x=".5" y=".5" width="{width - 1}" height="{height - 1}" rx="10"/>',
         _text(MARGIN, 40, "Pages a second", "title"),
-        _text(MARGIN, 61, "Longer is better. Median of whole runs; lines span the runs.", "quiet"),
+        _text(MARGIN, 61, SUBTITLE, "quiet"),
     ]
     for number, race in enumerate(races):
         row, column = divmod(number, 2)
@@ -50,7 +51,7 @@ def chart(results: list[Result]) -> str:
 
 
 def _panel(race: Result, x: int, y: int) -> Iterator[str]:
-    yield _text(x, y, race.title, "strong")
+    yield _text(x, y, race.title if len(race.title) < 48 else race.title[:46] + "…", "strong")
     fastest = max((max(e.values("speed")) for e in race.entries if e.comparable), default=1)
     for row, entry in enumerate(race.entries):
         top = y + PANEL_HEAD + row * ROW

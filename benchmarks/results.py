@@ -95,6 +95,8 @@ def _entries_table(entries: list[Entry]) -> str:
         )
         for entry in entries
     ]
+    if all(entry.median("pages") <= 1 for entry in entries):  # only the time means anything
+        return _table(head[:1] + head[3:], [row[:1] + row[3:] for row in rows])
     return _table(head, rows)
 
 

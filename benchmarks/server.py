@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from http.client import HTTPConnection
 from ipaddress import IPv4Address
 from typing import Literal, cast
@@ -163,7 +164,7 @@ async def main(web: Web, port: int) -> None:
         # A refusing host is bound too, so that no other program can answer in its place.
         sock.bind((address(host), port))
         if web.health(host) != "refusing":
-            await loop.create_server(lambda n=host: Connection(server, n), sock=sock, backlog=1000)
+            await loop.create_server(partial(Connection, server, host), sock=sock, backlog=1000)
     gc.disable()  # a pause would bunch the times in the log
     await loop.create_future()
 

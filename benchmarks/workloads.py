@@ -88,7 +88,8 @@ def broad(options: Namespace) -> Result:
 
 
 def rate(options: Namespace) -> Result:
-    result = Result("Rate accuracy", [], [], is_race=False)
+    note = "A share is taken from the first request to the last; pages/s includes start-up."
+    result = Result("Rate accuracy", [], [], [note], is_race=False)
     for limit in RATES:
         with serve(Web(limit * options.rate_seconds, small=True, log_requests=True)) as served:
             job = Job(served.seeds, POLITE_WORKERS, POLITE_PER_HOST, limit)
@@ -119,7 +120,7 @@ def scale(options: Namespace) -> Result:
 
 def startup(_: Namespace) -> Result:
     with serve(Web(pages=1)) as served, tempfile.TemporaryDirectory() as folder:
-        output = ["-q", "--overwrite", "-o", Path(folder, "page.jsonl")]
+        output = ["-q", "--overwrite", "-o", f"{folder}/page.jsonl"]
         entries = _time_commands(
             ("`import aiohttp`", 0, [sys.executable, "-c", "import aiohttp"]),
             ("`acrawl --help`", 0, [ACRAWL, "--help"]),
