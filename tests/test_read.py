@@ -182,6 +182,7 @@ async def test_no_page_read_is_status_1_and_still_a_table(site):
         (f"logo,site\n{B},{A}\n", " SITE", ["logo", "site"], [A]),
         (f"logo,site\n{B},{A}\n", "2", ["logo", "site"], [A]),
         ("mail,domain\na@b.test,a.test\n", None, ["mail", "domain"], ["a.test"]),
+        (f"site,page_final_url\n{A},{B}\n", None, ["site", "page_final_url"], [A]),
         (f"Acme,{A}\nBolt,{B}\n", None, ["column_1", "url"], [A, B]),
         (f",name,www\n0,Acme,n/a\n1,Bolt,{B}\n", None, ["", "name", "www"], ["n/a", B]),
         (f"kind,site\nfile,{A}\nurl,\n", None, ["kind", "site"], [A, ""]),

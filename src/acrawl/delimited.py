@@ -174,11 +174,13 @@ def find_layout(rows: Rows, column: str | None = None, headed: bool = False) -> 
         return Layout(named[0], named[0] + 1, [named[1]], named=True)
     columns = _url_columns(rows)
     if headed:
-        return Layout(0, 1, columns)
+        return Layout(0, 1, _own(columns, rows[0]))
     at = columns[0] if columns else 0
     first = next((n for n, row in enumerate(rows) if _is_meant_as_url(cell(row, at))), len(rows))
     heading = _heading(rows, first, at)
-    return Layout(heading, first if heading is None else heading + 1, columns)
+    if heading is None:
+        return Layout(None, first, columns)
+    return Layout(heading, heading + 1, _own(columns, rows[heading]))
 
 
 def cell(row: Sequence[str], column: int) -> str:
@@ -225,6 +227,12 @@ def _url_columns(rows: Rows) -> list[int]:
     # One filled cell may be the heading.
     filled = {at: sum(bool(cell(row, at)) for row in rows) - 1 for at in counts}
     return sorted(at for at in counts if counts[at] * 2 >= filled[at]) or sorted(counts)
+
+
+def _own(columns: list[int], heading: Sequence[str]) -> list[int]:
+    """The columns less those that an earlier `acrawl read` added."""
+    added = re.compile(r"page\d*_(?:final_url|canonical|favicon)$")
+    return [at for at in columns if not added.match(cell(heading, at))] or columns
 
 
 def _heading(rows: Rows, first_url: int, column: int) -> int | None:

@@ -105,7 +105,8 @@ def _read(table: Table, results: Results, out: Path | None, kind: str, quiet: bo
         if results.finished or pages.stats.read:
             _save(out, kind, table, results)
             if not quiet:
-                say(summary_text(pages.stats.summary() | {"seed_problem": None}))
+                # Links are never followed here, and each row tells its own problem.
+                say(summary_text(pages.stats.summary() | {"left_out": {}, "seed_problem": None}))
                 say(_summary(out, table, results))
     if pages.stats.read or next(table.urls(), None) is None:
         return 0
