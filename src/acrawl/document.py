@@ -1,13 +1,19 @@
 """One parsed page, and the facts about it that several parts of the record need."""
 
+import re
 from functools import cached_property
 from typing import Any
 
 import msgspec
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from acrawl import urls
 from acrawl.content.text import block_text, squeeze
+
+Attributes = dict[str, str | None]
+
+_ANCHOR = LexborHTMLParser("").create_node("a").tag_id
+_HIDDEN_STYLE = re.compile(r"(?:^|;)\s*display\s*:\s*none", re.IGNORECASE)
 
 
 def parse_html(html: str | bytes) -> LexborHTMLParser:
@@ -17,7 +23,7 @@ def parse_html(html: str | bytes) -> LexborHTMLParser:
 
 
 class Document:
-    """A page's tree and address.
+    """A page's tree and address, and what one search of the tree finds.
 
     Finding the main content prunes the tree, so it comes last; a property read before keeps its
     value.
@@ -26,40 +32,50 @@ class Document:
     def __init__(self, html: str | bytes, url: str) -> None:
         self.tree = parse_html(html)
         self.url = url
+        #: What relative URLs are resolved against.
+        self.base = url
+        self.title: str | None = None
+        #: The attributes of each element that links somewhere.
+        self.linkers: list[Attributes] = []
+        #: Each lower-cased `name` or `property` with its `content`.
+        self.meta_tags: list[tuple[str, str]] = []
+        self._has_base = self._has_title = False
+        for node in self.tree.css("a,area,base,frame,iframe,meta,title"):
+            if node.tag_id == _ANCHOR:
+                if "href" in (attributes := node.attributes):
+                    self.linkers.append(attributes)
+            else:
+                self._note(node)
 
-    @cached_property
-    def base(self) -> str:
-        """What relative URLs are resolved against."""
-        for node in self.tree.tags("base"):
-            if (href := node.attrs.get("href")) is not None:
-                return urls.resolve(self.url, href) or self.url
-        return self.url
+    def _note(self, node: LexborNode) -> None:
+        tag, attributes = node.tag, node.attributes
+        if tag == "meta":
+            self._note_meta(attributes)
+        elif tag == "title":
+            if not self._has_title and not _is_foreign(node):
+                self._has_title, self.title = True, squeeze(node.text()) or None
+        elif tag == "base":
+            if not self._has_base and "href" in attributes:
+                self._has_base = True
+                self.base = urls.resolve(self.url, attributes["href"] or "") or self.url
+        elif tag == "area":
+            if "href" in attributes:
+                self.linkers.append(attributes)
+        else:
+            self.linkers.append({"src": attributes.get("src")})
+
+    def _note_meta(self, attributes: Attributes) -> None:
+        if (content := attributes.get("content")) is None:
+            return
+        for name in (attributes.get("name"), attributes.get("property")):
+            if name:
+                self.meta_tags.append((name.strip().lower(), content.strip()))
+        if (attributes.get("http-equiv") or "").strip().lower() == "refresh":
+            self.linkers.append({"content": content})
 
     def resolve(self, href: str | None) -> str | None:
         """The http(s) URL that an attribute leads to, without its fragment."""
         return urls.resolve(self.base, href) if href else None
-
-    @cached_property
-    def title(self) -> str | None:
-        for node in self.tree.tags("title"):
-            parent = node.parent
-            while parent is not None and parent.tag not in ("head", "svg", "math"):
-                parent = parent.parent
-            if parent is None or parent.tag == "head":
-                return squeeze(node.text()) or None
-        return None
-
-    @cached_property
-    def meta_tags(self) -> list[tuple[str, str]]:
-        """Each lower-cased `name` or `property` with its `content`."""
-        found = []
-        for node in self.tree.tags("meta"):
-            attributes = node.attributes
-            if (content := attributes.get("content")) is not None:
-                for name in (attributes.get("name"), attributes.get("property")):
-                    if name:
-                        found.append((name.strip().lower(), content.strip()))
-        return found
 
     @cached_property
     def meta(self) -> dict[str, str]:
@@ -86,4 +102,27 @@ class Document:
     def text(self) -> str:
         """All visible text, a line per block."""
         body = self.tree.body
-        return "" if body is None else block_text([body])
+        if body is None:
+            return ""
+        hidden = {
+            node.mem_id for node in body.css('[hidden],[style*="none" i]') if _is_hidden(node)
+        }
+        # A page that hides everything shows it once its scripts have run.
+        return block_text([body], hidden) or block_text([body])
+
+
+def _is_foreign(node: LexborNode) -> bool:
+    """Whether a title is a drawing's or a formula's."""
+    parent = node.parent
+    while parent is not None and parent.tag not in ("head", "svg", "math"):
+        parent = parent.parent
+    return parent is not None and parent.tag != "head"
+
+
+def _is_hidden(node: LexborNode) -> bool:
+    attributes = node.attributes
+    if "hidden" not in attributes:
+        return _HIDDEN_STYLE.search(attributes.get("style") or "") is not None
+    # React streams content in hidden elements named S:0, S:1 and so on, and then shows it.
+    is_streamed = (attributes.get("id") or "").startswith("S:")
+    return attributes["hidden"] != "until-found" and not is_streamed

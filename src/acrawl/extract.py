@@ -82,11 +82,12 @@ def _extract(job: Job, recipe: Recipe) -> Extracted:
         return Extracted(lines.encode(record))
     doc = Document(source, job.url)
     links, nofollow = find_links(doc)
-    if len(links) < 8 and len(doc.text) < 1000 and walls.is_wall({}, job.body):
+    is_nearly_empty = shells.is_nearly_empty(doc)
+    if is_nearly_empty and walls.is_wall({}, job.body):
         return Extracted(error="bot_wall", detail=walls.DETAIL)
     asked = parts.directives(doc, job.robots_header, recipe.token)
     nofollow = links if "nofollow" in asked else nofollow
-    needs_js = shells.is_shell(doc, len(links))
+    needs_js = is_nearly_empty and shells.is_shell(doc)
     record.update(title=doc.title, links=links, nofollow=nofollow, needs_js=needs_js)
     if recipe.parts:
         _fill(record, doc, recipe)

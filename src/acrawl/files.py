@@ -74,4 +74,5 @@ def writing(path: Path | None, overwrite: bool = False) -> Iterator[IO[bytes]]:
     except (OutputError, BrokenPipeError):
         raise
     except OSError as error:
-        raise OutputError(f"Cannot write {path or 'the output'}: {error.strerror}.") from error
+        name = "the output" if path is None or str(path) == "-" else path
+        raise OutputError(f"Cannot write {name}: {error.strerror}.") from error

@@ -60,7 +60,9 @@ def _related(doc: Document) -> Record:
 
 
 def _one_line(node: LexborNode) -> str:
-    return squeeze(block_text([node]))
+    first = node.first_child
+    is_plain = first is not None and first.is_text_node and first.next is None
+    return squeeze(node.text() if is_plain else block_text([node]))
 
 
 def _headings(doc: Document) -> list[Heading]:

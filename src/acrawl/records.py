@@ -40,7 +40,8 @@ def crawl_files(path: str | Path) -> list[Path]:
 
 def is_torn(line: bytes) -> bool:
     """Whether this is the start of a line whose writing was cut short."""
-    return not line.endswith(b"\n") and LINE_START.startswith(line[: len(LINE_START)].rstrip(b"\0"))
+    is_cut = not line.endswith(b"\n") and b"\r" not in line
+    return is_cut and LINE_START.startswith(line[: len(LINE_START)].rstrip(b"\0"))
 
 
 def bad_line(file: Path, number: int, error: Exception) -> InputError:

@@ -1,12 +1,13 @@
 """Recognising a page whose content only its scripts would bring."""
 
 import re
+from itertools import accumulate
 
 from acrawl.document import Document
 
 #: A page with more links or text than this is not empty, whatever its scripts add.
 MAX_LINKS = 25
-MAX_TEXT = 400
+MAX_TEXT = 600
 
 _SCRIPTS = 'script:is(:not([type]),[type=""],[type="module"],[type*="javascript" i])'
 _MOUNTS = ":is(#root,#app,#__next,#__nuxt,#___gatsby,#svelte,#content,app-root,main,[ng-view])"
@@ -15,8 +16,17 @@ _PLACEHOLDER = re.compile(
 )
 
 
-def is_shell(doc: Document, links: int) -> bool:
-    if links > MAX_LINKS or doc.tree.css_first(_SCRIPTS) is None or len(doc.text) > MAX_TEXT:
+def is_nearly_empty(doc: Document) -> bool:
+    if len(doc.linkers) > MAX_LINKS:
+        return False
+    # Most pages are settled by their paragraphs, without the walk that finds all text.
+    lengths = (len(node.text(strip=True)) for node in doc.tree.tags("p")[:20])
+    return all(total <= MAX_TEXT for total in accumulate(lengths)) and len(doc.text) <= MAX_TEXT
+
+
+def is_shell(doc: Document) -> bool:
+    """For a page that is nearly empty."""
+    if doc.tree.css_first(_SCRIPTS) is None:
         return False
     if not doc.text or _PLACEHOLDER.search(doc.text):
         return True

@@ -6,6 +6,7 @@ normalised: slashes, letter case, query order and escapes all tell pages apart o
 
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Literal
 
 import can_ada
@@ -30,9 +31,12 @@ def normalize(url: str) -> str | None:
 def join(base: str, href: str) -> str | None:
     """`href` made absolute, whatever its scheme and with its fragment, or None if it is invalid."""
     try:
-        return (can_ada.parse(base) + href).href
+        return (_parsed(base) + href).href
     except (ValueError, TypeError):
         return None
+
+
+_parsed = lru_cache(maxsize=8)(can_ada.parse)
 
 
 def resolve(base: str, href: str) -> str | None:

@@ -42,7 +42,7 @@ def _run() -> tuple[int, str | None]:
         error.show()
         return 2, None
     except click.ClickException as error:
-        return error.exit_code, error.format_message()
+        return error.exit_code, " ".join(error.format_message().split())
     except OptionError as error:
         from acrawl.cli.options import flag_of
 

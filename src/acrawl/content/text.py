@@ -1,15 +1,17 @@
 """Visible text, a line per block."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Container, Iterable
+from typing import Any
 
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 #: Elements that start and end a line.
 BLOCKS = frozenset(
-    """address article aside blockquote body br caption center dd details dialog dir div dl dt
-    fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main
-    menu nav ol optgroup option p pre search section summary table tbody td textarea tfoot th thead
-    tr ul xmp""".split()  # noqa: SIM905
+    """address article aside blockquote body br button caption center dd details dialog dir div dl
+    dt fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing
+    main menu nav ol optgroup option p pre search section summary table tbody td textarea tfoot th
+    thead tr ul xmp""".split()  # noqa: SIM905
 )
 #: Elements whose content a reader never sees as text.
 INVISIBLE = frozenset(
@@ -23,20 +25,79 @@ def squeeze(text: str) -> str:
     return " ".join(text.split())
 
 
-def block_text(roots: Iterable[LexborNode]) -> str:
-    """The text under the nodes. The tree is left as it is."""
+_INLINE, _BLOCK, _PREFORMATTED, _SKIPPED = range(4)
+_KIND_BY_NAME = {
+    **dict.fromkeys(BLOCKS, _BLOCK),
+    **dict.fromkeys(INVISIBLE, _SKIPPED),
+    **dict.fromkeys(("pre", "listing", "xmp"), _PREFORMATTED),
+}
+# The walk goes by tag numbers, which cost less than names. A tag that the parser does not know has
+# an address for its number.
+_KNOWN_TAGS = 1024
+_sample = LexborHTMLParser("<p>text<!-- comment -->")
+_TEXT, _COMMENT = (node.tag_id for node in _sample.tags("p")[0].iter(include_text=True))
+_KIND_BY_NUMBER = {_sample.create_node(tag).tag_id: kind for tag, kind in _KIND_BY_NAME.items()}
+_KINDS = [
+    (_SKIPPED if n == _COMMENT else _KIND_BY_NUMBER.get(n, _INLINE)) for n in range(_KNOWN_TAGS)
+]
+
+# These stand for a line end and for a space in code while other white space is collapsed.
+_BREAK, _KEPT = "\0", "\1"
+_SPACES = re.compile("  +")
+
+
+def block_text(roots: Iterable[LexborNode], hidden: Container[int] = ()) -> str:
+    """The text under the nodes, less those whose `mem_id` is hidden. The tree is left as it is."""
     pieces: list[str] = []
     for root in roots:
-        stack: list[LexborNode | None] = [root]
-        while stack:
-            node = stack.pop()
-            if node is None:
-                pieces.append("\0")
-            elif (tag := node.tag) == "-text":
-                pieces.append(node.text_content or "")
-            elif tag not in INVISIBLE:
-                if tag in BLOCKS:
-                    pieces.append("\0")
-                    stack.append(None)
-                stack.extend(reversed(list(node.iter(include_text=True))))
-    return "\n".join(filter(None, map(squeeze, "".join(pieces).split("\0"))))
+        kind = _SKIPPED if root.is_comment_node else _KIND_BY_NAME.get(root.tag or "", _INLINE)
+        if root.is_text_node:
+            pieces.append(root.text_content or "")
+        elif kind == _PREFORMATTED:
+            pieces.append(_code(root, hidden))
+        elif kind != _SKIPPED:
+            edge = _BREAK if kind else ""
+            pieces += (edge, _inner(root, hidden, in_code=False), edge)
+    text = _BREAK.join(filter(None, map(str.strip, "".join(pieces).split(_BREAK))))
+    for space in "\n\t\r\f\xa0":
+        text = text.replace(space, " ")
+    return _SPACES.sub(" ", text).replace(_BREAK, "\n").replace(_KEPT, " ")
+
+
+def _inner(root: LexborNode, hidden: Container[int], in_code: bool) -> str:
+    """The text inside a node, with a break at each end of each block."""
+    pieces: list[Any] = []
+    #: Where to go on after each open element. A block also leaves its closing break here.
+    stack: list[Any] = []
+    add, push, pop, kinds = pieces.append, stack.append, stack.pop, _KINDS
+    node = root.first_child
+    while True:
+        while node is not None:
+            tag = node.tag_id
+            if tag == _TEXT:
+                add(node.text_content)
+                node = node.next
+                continue
+            kind = kinds[tag] if tag < _KNOWN_TAGS else _KIND_BY_NAME.get(node.tag or "", _INLINE)
+            if kind == _SKIPPED or (hidden and node.mem_id in hidden):
+                node = node.next
+            elif kind == _PREFORMATTED and not in_code:
+                add(_code(node, hidden))
+                node = node.next
+            else:
+                if (after := node.next) is not None:
+                    push(after)
+                if kind:
+                    add(_BREAK)
+                    push(None)
+                node = node.first_child
+        if not stack:
+            return "".join(pieces)
+        if (node := pop()) is None:
+            add(_BREAK)
+
+
+def _code(node: LexborNode, hidden: Container[int]) -> str:
+    """Code keeps its lines and their indentation."""
+    lines = _inner(node, hidden, in_code=True).replace(_BREAK, "\n").expandtabs(4).split("\n")
+    return _BREAK.join(["", *map(str.rstrip, lines), ""]).replace(" ", _KEPT)
