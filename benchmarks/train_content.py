@@ -23,7 +23,7 @@ from sklearn.linear_model import LogisticRegression
 from acrawl.content import features
 from acrawl.content.choice import choose
 from acrawl.content.features import Guess, Predictor, Scorer, Survey
-from acrawl.content.main import is_document, read_layout
+from acrawl.content.main import read_layout
 from acrawl.content.model import STEP, Leaf, Model, Weights
 from acrawl.content.text import block_text
 from acrawl.document import Document
@@ -53,7 +53,7 @@ class Example:
     site: str
     fold: int
     survey: Survey
-    document: bool
+    meta: dict[str, str]
     words: list[Counter[str]]
     wanted: Counter[str]
     labels: list[float]
@@ -77,7 +77,7 @@ def example_of(page: dict[str, Any]) -> Example:
         site=wcxb.site(page),
         fold=wcxb.site_hash(page) // 5 % FOLDS,
         survey=survey,
-        document=is_document(doc, survey),
+        meta=doc.meta,
         words=[*map(Counter, blocks)],
         wanted=Counter(wanted),
         labels=labels_of(blocks, wanted),
@@ -195,7 +195,7 @@ def leaves_of(root: dict[str, Any]) -> Iterator[Leaf]:
 
 
 def score(example: Example, predictor: Predictor) -> float:
-    keep = choose(example.survey, predictor.chances(example.survey), document=example.document)
+    keep = choose(example.survey, predictor.chances(example.survey), example.meta)
     found = Counter[str]()
     for words, kept in zip(example.words, keep, strict=True):
         found.update(words if kept else ())

@@ -1,21 +1,23 @@
 """Which blocks to keep: the model's opinion, within rules that hold on every page."""
 
+import re
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from acrawl.content.features import Survey, words
 from acrawl.content.layout import HEADINGS, Part
 
 #: Names of what is never content, unless it holds the page itself.
 _FURNITURE = frozenset(
-    """ads advert advertisement breadcrumb breadcrumbs consent cookie cookiebanner cookies footer gdpr
-    modal nav navbar navfooter navheader navigation newsletter pager pagination popup recommended
-    related share sharing sidebar signup social sphinxsidebar subscribe""".split()  # noqa: SIM905
+    """ads advert advertisement breadcrumb breadcrumbs consent cookie cookiebanner cookies footer
+    gdpr modal nav navbar navfooter navheader navigation newsletter pager pagination popup
+    recommended related share sharing sidebar signup social subscribe""".split()  # noqa: SIM905
 )
 #: Names of what is content only if the model says so.
 _EXTRAS = frozenset(
-    """ad ariahidden aside author banner bio button byline commentlist comments complementary cta form
-    hidden menu meta promo skip sponsored sr tags toolbar widget""".split()  # noqa: SIM905
+    """ad ariahidden aside author banner bio button byline commentlist comments complementary cta
+    form hidden logo menu meta promo skip sponsored sr tags toolbar widget""".split()  # noqa: SIM905
 )
 #: Names of what stands beside a text and belongs to it.
 _NOTES = frozenset({"admonition", "callout", "footnote", "footnotes", "note", "topic", "warning"})
@@ -35,26 +37,41 @@ _TEXT_TAGS = HEADINGS | {
 }
 #: A box is an article if this much of its text is kept.
 _NEARLY_ALL = 0.8
+_LISTS = frozenset({"ul", "ol", "dl", "tbody"})
+_FEW_BLOCKS = 20
+_MANUAL_MAKERS = re.compile(r"doc|sphinx|doxygen|(?:md|git)book|v(?:it|u)epress|antora", re.I)
 
 
-def choose(survey: Survey, chances: list[float], *, document: bool) -> list[bool]:
-    """Whether to keep each block. A `document` is taken whole, less its furniture."""
+def choose(survey: Survey, chances: list[float], meta: Mapping[str, str]) -> list[bool]:
+    """Whether to keep each block."""
     blocks = survey.layout.blocks
     frame = _frame(survey)
+    manual = bool(_MANUAL_MAKERS.search(meta.get("generator", "")))
     standing = _standing(survey, chances, frame)
+    if manual and frame:
+        # Here `related` and `sidebar` name sections of the text.
+        for number in range(frame.start, frame.end):
+            standing[number] = _EXTRA if standing[number] == _EXTRA else _PLAIN
     if min(standing) < _UNWANTED:
         chances = [p * (rank < _UNWANTED) for p, rank in zip(chances, standing, strict=True)]
     least = _threshold(blocks, chances)
     keep = [chance >= least for chance in chances]
     if survey.title:
         keep[survey.title.start] = True
-    for number in _whole(survey, keep, frame) if document else _gaps(survey, keep):
+    whole = manual or len(blocks) <= _FEW_BLOCKS or not _is_promoted(meta)
+    gaps = _whole(survey, keep, frame) if whole else _gaps(survey, keep)
+    for number in [*chain(gaps, _lost_items(survey, keep))]:
         keep[number] |= standing[number] == _PLAIN
     # A heading goes with what follows it.
     for block in reversed(blocks[survey.title.start if survey.title else 0 : -1]):
         if keep[block.end] and block.tag in HEADINGS:
             keep[block.start] |= standing[block.start] == _PLAIN
     return keep
+
+
+def _is_promoted(meta: Mapping[str, str]) -> bool:
+    """Pages made to be shared have promotions between their parts. Others can be taken whole."""
+    return any(name.startswith(("og:", "twitter:")) for name in meta)
 
 
 def is_plain(names: str) -> bool:
@@ -148,11 +165,29 @@ def _kept_span(keep: list[bool], box: Part) -> range:
     return range(box.start + within.index(True), box.end - within[::-1].index(True))
 
 
+def _lost_items(survey: Survey, keep: list[bool]) -> Iterator[int]:
+    """The blocks of the few items or rows that would be missing from a list or a table."""
+    kept_before = [0, *accumulate(keep)]
+    for box in survey.layout.boxes:
+        if box.tag in _LISTS:
+            lost = [
+                item for item in box.children if kept_before[item.start] == kept_before[item.end]
+            ]
+            if len(lost) < (1 - _NEARLY_ALL) * len(box.children):
+                for item in lost:
+                    yield from range(item.start, item.end)
+
+
 def _whole(survey: Survey, keep: list[bool], frame: Part | None) -> range:
-    """All of a document: its frame, or else the smallest box around what is kept."""
+    """All of a page's frame or, without one, of the smallest box around what is kept."""
     if frame:
         return range(frame.start, frame.end)
-    boxes = survey.layout.boxes
+    blocks, boxes = survey.layout.blocks, survey.layout.boxes
     span = _kept_span(keep, boxes[0])
-    box = next(box for box in reversed(boxes) if box.start <= span.start and span.stop <= box.end)
-    return range(span.start, box.end)
+    around = [box for box in boxes if box.start <= span.start and span.stop <= box.end]
+    if survey.title:
+        return range(span.start, around[-1].end)
+    box = around[0] if len(blocks) <= _FEW_BLOCKS else around[-1]
+    # Links ahead of all text are a menu.
+    unlinked = (b.start for b in blocks[box.start : span.start] if b.linked < b.size / 2)
+    return range(next(unlinked, span.start), box.end)

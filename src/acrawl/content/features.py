@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import accumulate, repeat
-from math import tanh
+from math import sqrt, tanh
 
 from acrawl.content.layout import Layout, Part
 from acrawl.content.model import Features, Model, Totals, Weights, trained
@@ -27,13 +27,15 @@ SHAPES = 12 * 8
 
 _KINDS = {"p": 1, "ul": 2, "ol": 2, "table": 3, "pre": 4, "h4": 5, "h3": 6, "h2": 7, "h1": 8}
 _LETTERS = bytes(c if bytes([c]).isalpha() else 32 for c in range(256)).lower()
+_WIDE_STOPS = tuple(stop.encode() for stop in "。！？：।؟")
 
 Row = tuple[float, ...]
 
 
-def words(names: str) -> set[str]:
+@lru_cache(4096)
+def words(names: str) -> frozenset[str]:
     """The words in a part's names: `div post_Body-2` has div, post and body."""
-    return set(names.encode().translate(_LETTERS).decode().split())
+    return frozenset(names.encode().translate(_LETTERS).decode().split())
 
 
 class Survey:
@@ -62,9 +64,6 @@ class Survey:
         ]
 
 
-_WIDE_STOPS = tuple(stop.encode() for stop in "。！？：।؟")
-
-
 def _title_block(blocks: list[Part], title: str) -> Part | None:
     """The heading of the page itself: by preference an `h1` that the page's title repeats."""
     wanted = "".join(title.split()).encode().lower()[:500]
@@ -87,8 +86,7 @@ class Scorer:
 
     def _weigh(self, names: str) -> float:
         found = words(names)
-        total: float = sum(map(self.weights.names.get, found, repeat(0.0)))
-        return total / (len(found) + 1) ** 0.5  # type: ignore[no-any-return]
+        return sum(map(self.weights.names.get, found, repeat(0.0))) / sqrt(len(found) + 1)
 
 
 class Guess:

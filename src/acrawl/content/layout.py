@@ -6,7 +6,6 @@ parts in it; an element around a single part only adds its names to that part. B
 document order, so those of a box are a range, and a sum over a box is a subtraction.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -14,6 +13,8 @@ from itertools import islice
 from selectolax.lexbor import LexborNode
 
 from acrawl.content.text import BLOCKS, INVISIBLE
+from acrawl.document import Attributes
+from acrawl.document import _is_hidden as is_hidden
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 _INLINE = frozenset(
@@ -30,15 +31,12 @@ _BREAKS_OF: dict[str, frozenset[str]] = {
     **dict.fromkeys(("p", "pre", *HEADINGS), frozenset({"article", "section", "main"})),
     **dict.fromkeys(("ul", "ol"), _BREAKS - {"ul", "ol", "li", "p", "pre", "blockquote"}),
 }
-_HIDING_STYLE = re.compile(r"(?:^|[;\s])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
 _TELLING = frozenset({"id", "role", "itemprop", "aria-hidden", "hidden", "style"})
 _ANCHORED = HEADINGS | {"section", "dt", "p", "a", "table", "li", "tr"}
 _CODE = frozenset({"script", "style"})
 _LONGEST_CELL = 500
 _LONGEST_NAMES = 400
 _SPACE = b" \t\r\n"
-
-Attributes = dict[str, str | None]
 
 
 @dataclass(slots=True, eq=False)
@@ -60,26 +58,15 @@ class Part:
     linked: int = 0
 
 
-def is_hidden(attributes: Attributes) -> bool:
-    """Whether the markup hides an element. A closed tab is a click away, so it is not hidden."""
-    if "hidden" in attributes:
-        # React streams a page's late parts as hidden elements, which its script moves into place.
-        streamed = (attributes.get("id") or "").startswith("S:")
-        hidden = attributes["hidden"] != "until-found" and not streamed
-    else:
-        hidden = "style" in attributes and bool(_HIDING_STYLE.search(attributes["style"] or ""))
-    return hidden and attributes.get("role") != "tabpanel"
-
-
 class Layout:
-    """The parts of a page's body. In `boxes`, a box comes before those within it.
+    """The parts under a root. In `boxes`, a box comes before those within it.
 
     `landmarks` are the `main` and `article` elements. `skipped` are the elements that cannot be
     content, which a layout that is not `strict` reads too. `textless` are those with nothing to
     read, such as pictures, each with the number of the next block.
     """
 
-    def __init__(self, body: LexborNode, *, strict: bool = True) -> None:
+    def __init__(self, root: LexborNode, *, strict: bool = True) -> None:
         self.blocks: list[Part] = []
         self.boxes: list[Part] = []
         self.landmarks: dict[str, list[Part]] = {"main": [], "article": []}
@@ -87,17 +74,18 @@ class Layout:
         self.textless: list[tuple[list[LexborNode], int]] = []
         self.strict = strict
         self._around_breaks: set[int] = set()
-        parts = self._walk(body)
-        self.boxes.append(Part([body], "body", "", 0, len(self.blocks), parts))
+        parts = self._walk(root)
+        self.boxes.append(Part([root], root.tag or "", "", 0, len(self.blocks), parts))
         self.boxes.reverse()
+        self._add_landmark(self.boxes[0], _all_names(self.boxes[0].tag, root.attributes))
 
-    def _walk(self, body: LexborNode) -> list[Part]:
-        """Read the tree, and return the body's own parts. This loop is most of a page's cost."""
+    def _walk(self, root: LexborNode) -> list[Part]:
+        """Read the tree, and return the root's own parts. This loop is most of a page's cost."""
         stack = []
         parts: list[Part] = []
         run: list[LexborNode] = []
         run_links: list[LexborNode] = []
-        children, in_link = body.iter(True, True), False
+        children, in_link = root.iter(True, True), False
         while True:
             for node in children:
                 tag = node.tag or ""
@@ -152,15 +140,14 @@ class Layout:
         breaks = _BREAKS_OF.get(tag, _BREAKS)
         if tag == "table" and _holds_data(root):
             breaks = frozenset()
-        links = [root] if tag == "a" else []
         node = root.first_child
         while node is not None and node.is_text_node:
             node = node.next
         if node is None:
-            return links
+            return [root] if tag == "a" else []
         if node.tag in breaks or root.mem_id in self._around_breaks:
             return None
-        has_code = False
+        links, has_code = [root] if tag == "a" else [], False
         for node in islice(root.traverse(), 1, None):
             inner = node.tag
             if inner == "a":
@@ -171,7 +158,7 @@ class Layout:
             elif inner in _CODE:
                 has_code = True
         if has_code:
-            remove_code(root)
+            _remove_code(root)
         return links
 
     def _mark_path(self, node: LexborNode, root: LexborNode) -> None:
@@ -219,7 +206,7 @@ class Layout:
             self.landmarks[tag].append(part)
 
 
-def remove_code(root: LexborNode) -> None:
+def _remove_code(root: LexborNode) -> None:
     """Remove style sheets and scripts, other than a formula's source."""
     for node in root.css('style, script:not([type^="math/"])'):
         node.decompose()
@@ -237,14 +224,22 @@ def _all_names(tag: str, attributes: Attributes) -> str:
     # The id of a section or a heading tells what it is about, not what it is for.
     name = "" if tag in _ANCHORED or classes.startswith("sect") else get("id") or ""
     muted = "ariahidden" if get("aria-hidden") == "true" else ""
-    tag = "main" if role == "main" else tag
+    # A footer that is read at all names the source of a quotation.
+    tag = "main" if role == "main" else "cite" if tag == "footer" else tag
     return f"{tag} {classes} {name} {role} {get('itemprop') or ''} {muted}"
 
 
 def _cannot_be_content(node: LexborNode, tag: str, attributes: Attributes) -> bool:
     if tag in _NEVER_CONTENT:
         return not _is_attribution(node)
-    return attributes.get("role") in _NEVER_CONTENT_ROLES or is_hidden(attributes)
+    if ("hidden" in attributes or "style" in attributes) and is_out_of_sight(node):
+        return True
+    return attributes.get("role") in _NEVER_CONTENT_ROLES
+
+
+def is_out_of_sight(node: LexborNode) -> bool:
+    """Whether the markup hides an element. A closed tab is a click away, so it is not hidden."""
+    return is_hidden(node) and node.attributes.get("role") != "tabpanel"
 
 
 def _is_attribution(node: LexborNode) -> bool:

@@ -1,22 +1,19 @@
 """The main content of a page: what is left once everything else is cut from the tree."""
 
-import re
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 
 from selectolax.lexbor import LexborNode
 
 from acrawl.content.byline import works
 from acrawl.content.choice import choose, is_plain
 from acrawl.content.features import Survey, predictor
-from acrawl.content.layout import Layout, Part, is_hidden
+from acrawl.content.layout import Layout, Part, is_out_of_sight
 from acrawl.content.text import block_text
 from acrawl.document import Document, parse_html
 
 #: A page with less text than this may have its content somewhere else.
 _LITTLE = 400
 _NEXT_TO_NOTHING = 60
-_FEW_BLOCKS = 20
-_MANUAL_MAKERS = re.compile(r"doc|sphinx|doxygen|book|vitepress|vuepress|starlight|antora", re.I)
 _ROWS = frozenset({"tbody", "thead", "tfoot", "tr"})
 
 
@@ -29,7 +26,7 @@ def main_content(doc: Document) -> list[LexborNode]:
     described = _described(doc, layout)
     if layout.blocks:
         survey = Survey(layout, doc.title)
-        keep = choose(survey, predictor().chances(survey), document=is_document(doc, survey))
+        keep = choose(survey, predictor().chances(survey), doc.meta)
         root = _prune(layout, keep)
     else:
         root = body
@@ -39,6 +36,8 @@ def main_content(doc: Document) -> list[LexborNode]:
 
 def read_layout(body: LexborNode) -> Layout:
     """What a reader sees or, where that is little, what the page's scripts would have shown."""
+    if (main := _main(body)) and _size(layout := Layout(main)) >= _LITTLE:
+        return layout
     layout = Layout(body)
     if _size(layout) >= _LITTLE:
         return layout
@@ -54,13 +53,12 @@ def read_layout(body: LexborNode) -> Layout:
     return layout
 
 
-def is_document(doc: Document, survey: Survey) -> bool:
-    """Whether this is a manual or a simple page: one that has nothing to promote."""
-    return (
-        len(survey.layout.blocks) <= _FEW_BLOCKS
-        or not any(name.startswith(("og:", "twitter:")) for name in doc.meta)
-        or bool(_MANUAL_MAKERS.search(doc.meta.get("generator", "")))
-    )
+def _main(body: LexborNode) -> LexborNode | None:
+    """The element that the page calls its main one, if the rest need not be read."""
+    mains = body.css(":is(main, [role=main])")
+    if len(mains) == 1 and (mains[0].css_matches("h1") or not body.css_matches("h1")):
+        return mains[0]
+    return None
 
 
 def _size(layout: Layout) -> int:
@@ -97,7 +95,7 @@ def _prune(layout: Layout, keep: list[bool]) -> LexborNode:
                     _cut(_dropped(part, beside_kept[part.start]))
     for nodes, number in layout.textless:
         if root.start <= number <= root.end:
-            _cut([node for node in nodes if not (beside_kept[number] and _is_plain(node))])
+            _cut([*filterfalse(_is_plain, nodes)] if beside_kept[number] else nodes)
     node = root.nodes[0]
     while node.tag in _ROWS and node.parent is not None:
         node = node.parent
@@ -112,16 +110,18 @@ def _dropped(part: Part, after_content: bool) -> list[LexborNode]:
 
 
 def _is_plain(node: LexborNode) -> bool:
-    return node.is_text_node or is_plain(f"{node.tag} {node.attrs.sget('class')}")
+    if node.is_text_node:
+        return True
+    return node.tag != "header" and is_plain(f"{node.tag} {node.attributes.get('class') or ''}")
 
 
 def _tidy(root: LexborNode, layout: Layout) -> None:
     """Cut what the layout skipped, and what hides inside of its blocks."""
     _cut(layout.skipped)
     if layout.strict:
-        suspects = root.css(":is([hidden], [style*=none], [style*=hidden])")
+        suspects = root.css('[hidden], [style*="none" i]')
         # A formula is often hidden behind a picture of itself.
-        _cut([n for n in suspects if is_hidden(n.attributes) and not _is_formula(n)])
+        _cut([n for n in suspects if is_out_of_sight(n) and not _is_formula(n)])
 
 
 def _is_formula(node: LexborNode) -> bool:

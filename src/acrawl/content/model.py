@@ -1,4 +1,4 @@
-"""The trained model: weights for names, and boosted trees. `benchmarks/train_content.py` makes it."""
+"""The trained model: weights for names, and boosted trees. See `benchmarks/train_content.py`."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
