@@ -8,9 +8,11 @@ from contextvars import ContextVar
 from typing import Any
 
 import aiohttp
+from aiohttp.client_reqrep import ConnectionKey
 from aiohttp.connector import Connection
 from msgspec import Struct
 
+from acrawl import urls
 from acrawl.addresses import is_private
 from acrawl.visits import Request
 
@@ -63,11 +65,29 @@ def _learn(request: Request, address: str) -> None:
         site.private = bool(is_private(address))
 
 
+async def _cleared(connection: Connection, exchange: Exchange) -> Connection:
+    """The connection, once the request may go out on it."""
+    try:
+        exchange.connected = True
+        transport = None if exchange.proxied else connection.transport
+        # A pooled connection may have been opened for another site.
+        if transport and (peer := transport.get_extra_info("peername")):
+            _allow(exchange.request, peer[0])
+            _learn(exchange.request, peer[0])
+        if exchange.gate:
+            await exchange.gate()
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
 class Connector(aiohttp.TCPConnector):
     def __init__(self) -> None:
         # Concurrency is limited outside, where waiting does not count against a timeout.
         super().__init__(limit=0, ttl_dns_cache=300, socket_factory=self._dial)
         self._max_idle = min(MAX_IDLE_SOCKETS, descriptor_limit() // 4)
+        self._keys: dict[tuple[str, object], ConnectionKey] = {}
 
     async def connect(
         self, req: aiohttp.ClientRequest, traces: list[Any], timeout: aiohttp.ClientTimeout
@@ -78,24 +98,17 @@ class Connector(aiohttp.TCPConnector):
             await self._guard_by_name(request, req.host)
         if request.fresh:
             self._close_idle(req.connection_key)
-        connection = await super().connect(req, traces, timeout)
-        try:
-            exchange.connected = True
-            transport = connection.transport
-            # A pooled connection may have been opened for another site.
-            if (
-                not exchange.proxied
-                and transport
-                and (peer := transport.get_extra_info("peername"))
-            ):
-                _allow(request, peer[0])
-                _learn(request, peer[0])
-            if exchange.gate:
-                await exchange.gate()
-        except BaseException:
-            connection.close()
-            raise
-        return connection
+        if not exchange.proxied:
+            if len(self._keys) > 4 * self._max_idle:
+                self._keys.clear()
+            self._keys[urls.origin_of(request.target), req.ssl] = req.connection_key
+        return await _cleared(await super().connect(req, traces, timeout), exchange)
+
+    async def reuse(self, exchange: Exchange, tls: object) -> Connection | None:
+        """An idle connection straight to the request's origin, if there is one."""
+        key = self._keys.get((urls.origin_of(exchange.request.target), tls))
+        connection = await self._get(key, []) if key else None
+        return None if connection is None else await _cleared(connection, exchange)
 
     def _dial(self, address: aiohttp.AddrInfoType) -> socket.socket:
         exchange = current.get()
@@ -108,7 +121,7 @@ class Connector(aiohttp.TCPConnector):
             idle -= self._close_idle(next(iter(self._conns)))
         return socket.socket(family, kind, protocol)
 
-    def _close_idle(self, key: Any) -> int:
+    def _close_idle(self, key: ConnectionKey) -> int:
         idle = self._conns.pop(key, ())
         for protocol, _ in idle:
             protocol.abort()

@@ -12,7 +12,10 @@ from acrawl.content.text import block_text, squeeze
 
 Attributes = dict[str, str | None]
 
-_ANCHOR = LexborHTMLParser("").create_node("a").tag_id
+_LINKS = tuple(LexborHTMLParser("").create_node(tag).tag_id for tag in ("a", "area"))
+_REFRESH = re.compile(
+    r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.+))""", re.IGNORECASE | re.DOTALL
+)
 _HIDDEN_STYLE = re.compile(r"(?:^|;)\s*display\s*:\s*none", re.IGNORECASE)
 
 
@@ -35,20 +38,25 @@ class Document:
         #: What relative URLs are resolved against.
         self.base = url
         self.title: str | None = None
-        #: The attributes of each element that links somewhere.
-        self.linkers: list[Attributes] = []
+        #: Where each link, frame and meta refresh leads, as written.
+        self.hrefs: list[str] = []
+        #: The places in `hrefs` of the links that are marked nofollow.
+        self.nofollow: set[int] = set()
         #: Each lower-cased `name` or `property` with its `content`.
         self.meta_tags: list[tuple[str, str]] = []
         self._has_base = self._has_title = False
+        hrefs = self.hrefs
         for node in self.tree.css("a,area,base,frame,iframe,meta,title"):
-            if node.tag_id == _ANCHOR:
-                if "href" in (attributes := node.attributes):
-                    self.linkers.append(attributes)
-            else:
-                self._note(node)
+            attributes = node.attributes
+            if "href" not in attributes or node.tag_id not in _LINKS:
+                self._note(node, attributes)
+                continue
+            if "rel" in attributes and "nofollow" in (attributes["rel"] or "").lower():
+                self.nofollow.add(len(hrefs))
+            hrefs.append(attributes["href"] or "")
 
-    def _note(self, node: LexborNode) -> None:
-        tag, attributes = node.tag, node.attributes
+    def _note(self, node: LexborNode, attributes: Attributes) -> None:
+        tag = node.tag
         if tag == "meta":
             self._note_meta(attributes)
         elif tag == "title":
@@ -58,11 +66,8 @@ class Document:
             if not self._has_base and "href" in attributes:
                 self._has_base = True
                 self.base = urls.resolve(self.url, attributes["href"] or "") or self.url
-        elif tag == "area":
-            if "href" in attributes:
-                self.linkers.append(attributes)
-        else:
-            self.linkers.append({"src": attributes.get("src")})
+        elif tag in ("frame", "iframe") and (source := attributes.get("src")):
+            self.hrefs.append(source)
 
     def _note_meta(self, attributes: Attributes) -> None:
         if (content := attributes.get("content")) is None:
@@ -70,8 +75,9 @@ class Document:
         for name in (attributes.get("name"), attributes.get("property")):
             if name:
                 self.meta_tags.append((name.strip().lower(), content.strip()))
-        if (attributes.get("http-equiv") or "").strip().lower() == "refresh":
-            self.linkers.append({"content": content})
+        is_refresh = (attributes.get("http-equiv") or "").strip().lower() == "refresh"
+        if is_refresh and (found := _REFRESH.match(content)):
+            self.hrefs.append(found[found.lastindex or 0])
 
     def resolve(self, href: str | None) -> str | None:
         """The http(s) URL that an attribute leads to, without its fragment."""

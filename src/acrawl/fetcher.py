@@ -1,24 +1,24 @@
 """One HTTP exchange: the timeout, the type gate and the size cap. It never raises or retries."""
 
-import math
+import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from http import HTTPStatus
+from typing import cast
 
 import aiohttp
 from yarl import URL
 
-from acrawl import bodies, faults, walls
+from acrawl import bodies, faults, keepalive, walls
 from acrawl.config import Config
 from acrawl.connector import Connector, Exchange, current
 from acrawl.identity import Identity
+from acrawl.keepalive import MAX_HEADER_SIZE, MAX_HEADERS, Answer
 from acrawl.visits import REDIRECTS, Errand, Request, Response, Visit
 
 #: How much of an error page is read, to tell a bot wall from a plain refusal.
 ERROR_PAGE_SIZE = 256 * 1024
-MAX_HEADER_SIZE = 256 * 1024
-MAX_HEADERS = 512
 _PHRASES = {status.value: f" {status.phrase}" for status in HTTPStatus}
 
 
@@ -27,6 +27,7 @@ def open_session() -> aiohttp.ClientSession:
     session = aiohttp.ClientSession(
         connector=Connector(),
         cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(),
         auto_decompress=False,
         max_line_size=MAX_HEADER_SIZE,
         max_field_size=MAX_HEADER_SIZE,
@@ -42,49 +43,48 @@ class Fetcher:
         self._session = session
         self._config = config
         self._identity = identity
-        self._timeout = aiohttp.ClientTimeout(total=config.timeout, ceil_threshold=math.inf)
+        self._connector = cast(Connector, session.connector)
 
     async def fetch(self, request: Request, gate: Callable[[], Awaitable[None]] | None) -> Response:
         """Send the request once `gate` lets it through."""
         proxy = self._identity.proxy(request.target)
         exchange = Exchange(request, gate, proxy is not None)
-        current.set(exchange)
         response = Response(sent_at=time.time())
         started = time.perf_counter()
         try:
-            await self._exchange(request, proxy, response)
+            async with asyncio.timeout(self._config.timeout):
+                answer = await self._ask(request, exchange, proxy)
+                try:
+                    await self._receive(request, answer, response)
+                finally:
+                    answer.release()
         except faults.FAULTS as fault:
             faults.explain(fault, exchange, response, self._config.timeout)
         response.elapsed_ms = int((time.perf_counter() - started) * 10_000) / 10
         return response
 
-    async def _exchange(self, request: Request, proxy: URL | None, response: Response) -> None:
-        identity = self._identity
-        url = _as_written(request.target)
-        answer = await self._session._request(
+    async def _ask(self, request: Request, exchange: Exchange, proxy: URL | None) -> Answer:
+        headers, tls = self._identity.headers(request), self._identity.tls
+        is_plain = request.method == "GET" and not (proxy or request.data or request.fresh)
+        if is_plain and (connection := await self._connector.reuse(exchange, tls)):
+            return await keepalive.get(connection, request.target, headers)
+        current.set(exchange)
+        answer = await self._session.request(
             request.method,
-            url,
+            _as_written(request.target),
             data=request.data,
-            headers=identity.headers(request, url),
+            headers=headers,
             allow_redirects=False,
             proxy=proxy,
-            ssl=identity.tls,
-            timeout=self._timeout,
+            ssl=tls,
         )
-        try:
-            response.status, response.headers = answer.status, answer.headers
-            identity.keep_cookies(request, url, response)
-            kind = response.header("Content-Type")
-            response.content_type = bodies.media_type(kind, request.target)
-            await self._receive(request, answer, response)
-        finally:
-            # This closes the connection if any of the body is still to come.
-            answer.release()
+        return Answer(answer.status, answer.headers, answer.content, answer.release)
 
-    async def _receive(
-        self, request: Request, answer: aiohttp.ClientResponse, response: Response
-    ) -> None:
-        status = answer.status
+    async def _receive(self, request: Request, answer: Answer, response: Response) -> None:
+        status, response.headers = answer.status, answer.headers
+        response.status = status
+        response.content_type = bodies.media_type(response.header("Content-Type"), request.target)
+        self._identity.keep_cookies(request, response)
         if isinstance(request, Errand):
             if status not in REDIRECTS:
                 await _read(answer, response, request.max_size)
@@ -111,13 +111,12 @@ def _as_written(target: str) -> URL:
     return url.with_path(url.raw_path + "?", encoded=True)
 
 
-async def _read(
-    answer: aiohttp.ClientResponse, response: Response, limit: int, text_only: bool = False
-) -> bool:
+async def _read(answer: Answer, response: Response, limit: int, text_only: bool = False) -> bool:
     """Keep up to `limit` decoded bytes. False if `text_only` and they prove to be binary."""
     coding = response.headers.get("Content-Encoding")
     unpackers = bodies.unpackers(coding) if coding else ()
-    stream, pieces, size = answer.content, list[bytes](), 0
+    pieces: list[bytes] = []
+    stream, size = answer.content, 0
     while size <= limit and not stream.at_eof() and (piece := await stream.readany()):
         for unpacker in unpackers:
             piece = unpacker.feed(piece, limit + 1 - size)
@@ -137,7 +136,7 @@ async def _read(
     return True
 
 
-async def _read_error_page(answer: aiohttp.ClientResponse, response: Response) -> None:
+async def _read_error_page(answer: Answer, response: Response) -> None:
     with suppress(*faults.FAULTS):  # the status has said what matters
         await _read(answer, response, ERROR_PAGE_SIZE)
     response.truncated = False

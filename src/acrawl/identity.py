@@ -123,23 +123,23 @@ class Identity:
             secrets["Authorization"] = login
         return secrets
 
-    def headers(self, request: Request, url: URL) -> CIMultiDict[str]:
+    def headers(self, request: Request) -> CIMultiDict[str]:
         jar = request.site.jar if request.cookies else None
         if not (request.headers or jar or self.has_credentials):
             return self._common
         headers = self._common.copy()
         headers.update(request.headers or {})
         headers.update(self.secrets(request))
-        if jar and (cookies := jar.filter_cookies(url)):
+        if jar and (cookies := jar.filter_cookies(URL(request.target, encoded=True))):
             pairs = [f"{name}={cookie.coded_value}" for name, cookie in cookies.items()]
             headers["Cookie"] = "; ".join([*headers.getall("Cookie", ()), *pairs])
         return headers
 
-    def keep_cookies(self, request: Request, url: URL, response: Response) -> None:
+    def keep_cookies(self, request: Request, response: Response) -> None:
         if "Set-Cookie" in response.headers and self._config.cookies and request.cookies:
             # A jar for each site: none can plant a cookie in another, or crowd its cookies out.
             site = request.site
             if site.jar is None:
                 site.jar = aiohttp.CookieJar(unsafe=True, quote_cookie=False)
             lines = [line for line in response.headers.getall("Set-Cookie") if line.isprintable()]
-            site.jar.update_cookies_from_headers(lines, url)
+            site.jar.update_cookies_from_headers(lines, URL(request.target, encoded=True))

@@ -1,43 +1,27 @@
 """The URLs that a page links to. This is the hottest code of a crawl."""
 
-import re
 from functools import lru_cache
 
+import can_ada
+
 from acrawl import urls
-from acrawl.document import Attributes, Document
+from acrawl.document import Document
 
 #: How many folders keep their resolved hrefs, and how many each may have.
 REMEMBERED_FOLDERS = 32
 REMEMBERED_HREFS = 2000
 
-_REFRESH = re.compile(
-    r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.+))""", re.IGNORECASE | re.DOTALL
-)
-_FRAGMENT = re.compile("#[^\0]+")
+_ROOTED = ("/", "http://", "https://")
 
 
 def find_links(doc: Document) -> tuple[list[str], list[str]]:
     """All links, once each in document order, and those that are only ever marked nofollow."""
-    linkers = doc.linkers
-    hrefs = [(a["href"] or "") if "href" in a else _other_target(a) for a in linkers]
-    links = _resolved(doc.base, hrefs)
-    if not any(_is_nofollow(a) for a in linkers if "rel" in a):
+    links = _resolved(doc.base, doc.hrefs)
+    if not doc.nofollow:
         return links, []
-    plain = [href for href, a in zip(hrefs, linkers, strict=True) if not _is_nofollow(a)]
+    plain = [href for place, href in enumerate(doc.hrefs) if place not in doc.nofollow]
     followed = set(_resolved(doc.base, plain))
     return links, [url for url in links if url not in followed]
-
-
-def _is_nofollow(attributes: Attributes) -> bool:
-    return "nofollow" in (attributes.get("rel") or "").lower()
-
-
-def _other_target(attributes: Attributes) -> str:
-    """Where a frame or a meta refresh leads."""
-    if source := attributes.get("src"):
-        return source
-    found = _REFRESH.match(attributes.get("content") or "")
-    return found[found.lastindex or 0] if found else "about:blank"
 
 
 @lru_cache(maxsize=REMEMBERED_FOLDERS)
@@ -50,17 +34,27 @@ def _resolved(base: str, hrefs: list[str]) -> list[str]:
     page = base.partition("?")[0]
     in_folder, in_origin = _known_in(page[: page.rindex("/") + 1]), _known_in(urls.origin_of(page))
 
+    # An href that is only a fragment or a query, or nothing, depends on the page's own name.
+    on_page = (page + "?", page + "#")
+    parsed, own = can_ada.parse(base), urls.origin_of(page) + "/"
+
     def resolve(href: str) -> str | None:
-        url = urls.resolve(base, href)
-        # An href that leads back to this page may be one, like `?p=2`, that depends on its name.
-        if url and url.partition("?")[0] != page and len(url) < 500:
-            known = in_origin if href.startswith(("/", "http://", "https://")) else in_folder
-            if len(known) >= REMEMBERED_HREFS:
-                known.clear()
-            known[href] = url
+        try:
+            url = (parsed + href).href
+        except ValueError:
+            return None
+        depends_on_page = url.startswith(on_page) or url == page
+        url = url.partition("#")[0]
+        if not url.startswith(own):
+            url = urls.without_login(url) if url.startswith(urls.WEB_SCHEMES) else ""
+        if not depends_on_page and len(url) < 500:
+            (in_origin if href.startswith(_ROOTED) else in_folder)[href] = url
         return url
 
-    # No attribute holds a NUL, so one pass can cut all fragments down to their `#`.
-    distinct = dict.fromkeys(_FRAGMENT.sub("#", "\0".join(hrefs)).split("\0")) if hrefs else ()
+    # The `#` stays, since white space before it is not trimmed.
+    distinct = {href[: href.find("#") + 1] if "#" in href else href: None for href in hrefs}
     found = [in_folder.get(href) or in_origin.get(href) or resolve(href) for href in distinct]
+    for known in (in_folder, in_origin):
+        if len(known) > REMEMBERED_HREFS:
+            known.clear()
     return list(dict.fromkeys(filter(None, found)))

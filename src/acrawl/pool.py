@@ -28,8 +28,8 @@ BATCH_PAGES = 16
 BATCH_SIZE = 1024 * 1024
 #: Seconds after which a child counts as stalled, and its work goes to another.
 STALL = 2.0
-#: Children start once extraction has taken this many seconds of the last `WINDOW`.
-BUSY, WINDOW = 0.025, 0.1
+#: Children start once extraction has taken this share of the time, over so many pages in a row.
+BUSY_SHARE, BUSY_PAGES = 0.3, 24
 #: With one process, only a page nested deeper than this goes to a child.
 MAX_NESTING = 400
 
@@ -136,7 +136,8 @@ class Pool:
         self._tasks: set[asyncio.Task[None]] = set()
         self._dispatching: asyncio.Handle | None = None
         self._watching: asyncio.TimerHandle | None = None
-        self._window_start = self._window_work = 0.0
+        #: When each of the last pages was extracted on the loop, and the CPU time that it took.
+        self._recent: deque[tuple[float, float]] = deque(maxlen=BUSY_PAGES)
         self._failed_starts = 0
         self._is_closed = False
 
@@ -157,13 +158,13 @@ class Pool:
             self._queue(order)
 
     def _extract_here(self, order: _Order) -> None:
-        started = time.perf_counter()
+        started, cpu = time.perf_counter(), time.thread_time()
         result = extract_page(order.job, order.customer.recipe)
-        if started - self._window_start > WINDOW:
-            self._window_start, self._window_work = started, 0.0
-        self._window_work += min(time.perf_counter() - started, BUSY / 8)
-        if self._size > 1 and self._window_work > BUSY:
-            self._is_parallel = True
+        recent = self._recent
+        recent.append((started, time.thread_time() - cpu))
+        if self._size > 1 and len(recent) == BUSY_PAGES and not self._is_parallel:
+            work = sum(seconds for _, seconds in recent)
+            self._is_parallel = work > BUSY_SHARE * (time.perf_counter() - recent[0][0])
         if self._is_parallel and not self._children:
             self._add_child()
         order.done(result)

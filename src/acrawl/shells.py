@@ -17,7 +17,7 @@ _PLACEHOLDER = re.compile(
 
 
 def is_nearly_empty(doc: Document) -> bool:
-    if len(doc.linkers) > MAX_LINKS:
+    if len(doc.hrefs) > MAX_LINKS:
         return False
     # Most pages are settled by their paragraphs, without the walk that finds all text.
     lengths = (len(node.text(strip=True)) for node in doc.tree.tags("p")[:20])

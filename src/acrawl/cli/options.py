@@ -58,7 +58,7 @@ class CrawlCommand(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups = defaultdict(list)
         for param in self.get_params(ctx):
-            if row := param.get_help_record(ctx):
+            if isinstance(param, click.Option) and (row := param.get_help_record(ctx)):
                 name = param.name or ""
                 groups[OPTIONS[name].group if name in self.shared else "Options"].append(row)
         for group, rows in groups.items():

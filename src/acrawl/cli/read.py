@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import signal
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -97,7 +96,6 @@ def _read(table: Table, results: Results, out: Path | None, kind: str, quiet: bo
     from acrawl.tables.results import seeds_of
 
     pages = crawl(seeds_of(table.urls()), results.columns.config)
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         run_async(_collect(pages, results, quiet))
     finally:

@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import signal
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -47,8 +46,6 @@ class Run:
         output = self.config.output
         if output and any(isinstance(s, Path) and s.resolve() == output.resolve() for s in seeds):
             raise InputError(f"{output} holds the seeds. Give the crawl another name.")
-        # `kill` and a service manager get the same clean stop as Ctrl-C.
-        signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
         try:
             run_async(self._crawl(seeds))
         except KeyboardInterrupt:

@@ -1,6 +1,7 @@
 """What every subcommand needs of its process: stderr, and an event loop."""
 
 import re
+import signal
 import sys
 from collections.abc import Coroutine
 from typing import Any, TypeVar
@@ -24,6 +25,8 @@ def run_async(job: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine, on uvloop where that exists. Ctrl-C cancels it."""
     from acrawl.tuning import raise_file_limit, tune_process
 
+    # `kill` and a service manager get the same clean stop as Ctrl-C.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     tune_process()
     raise_file_limit()
     if sys.platform == "win32":
