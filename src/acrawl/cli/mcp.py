@@ -1,0 +1,27 @@
+"""`acrawl mcp`."""
+
+import click
+
+from acrawl.cli.hosting import NOT_FOR_OPERATORS, operator_policy
+from acrawl.cli.options import CrawlCommand
+from acrawl.cli.terminal import run_async
+from acrawl.config import Config
+from acrawl.errors import needs_extra
+
+
+@click.command(
+    "mcp",
+    cls=CrawlCommand,
+    without=(*NOT_FOR_OPERATORS, "extract", "omit"),
+    defaults={"allow_private": False, "max_pages": 1000},
+)
+def command(config: Config) -> None:
+    """Run an MCP server on stdio, with the tools fetch, crawl and sitemap.
+
+    The options below are each call's defaults, and its numbers are the most that a call may ask
+    for.
+    """
+    with needs_extra("mcp"):
+        from acrawl.mcp_server import serve
+
+    run_async(serve(operator_policy(config, "max_pages", "rate")))

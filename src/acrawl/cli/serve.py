@@ -1,0 +1,70 @@
+"""`acrawl serve`."""
+
+from pathlib import Path
+
+import click
+
+from acrawl.cli.hosting import NOT_FOR_OPERATORS, operator_policy
+from acrawl.cli.options import CrawlCommand
+from acrawl.cli.terminal import run_async, say
+from acrawl.config import Config
+from acrawl.errors import needs_extra
+from acrawl.service.settings import Settings
+
+
+@click.command(
+    "serve",
+    cls=CrawlCommand,
+    without=NOT_FOR_OPERATORS,
+    defaults={"allow_private": False},
+    context_settings={"show_default": True},
+)
+@click.option(
+    "--host",
+    default=Settings.host,
+    metavar="ADDRESS",
+    help="The address to listen on. Any but loopback needs a token.",
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=Settings.port, help="0 picks a free one."
+)
+@click.option("--data", type=Path, default=Settings.data, metavar="DIR", help="Keep the jobs here.")
+@click.option(
+    "--token",
+    envvar="ACRAWL_TOKEN",
+    help="Ask every client for this bearer token. Set ACRAWL_TOKEN to keep it out of `ps`.",
+)
+@click.option(
+    "--max-jobs",
+    type=click.IntRange(1),
+    default=Settings.max_jobs,
+    metavar="N",
+    help="Jobs that run at once. The others take turns with them.",
+)
+@click.option(
+    "--max-fetches",
+    type=click.IntRange(2),
+    default=Settings.max_fetches,
+    metavar="N",
+    help="Calls of /fetch in progress at once, and half as many for one host.",
+)
+def command(
+    host: str,
+    port: int,
+    data: Path,
+    token: str | None,
+    max_jobs: int,
+    max_fetches: int,
+    config: Config,
+) -> None:
+    """Run an HTTP service for crawls, with a web page.
+
+    The crawl options below are each request's defaults. A number that you give here, such as
+    --rate or --max-pages, is also the most that a request may ask for.
+    """
+    with needs_extra("service"):
+        from acrawl.service.server import log_to, serve
+
+    settings = Settings(host, port, data, token, max_jobs, max_fetches)
+    log_to(say)
+    run_async(serve(settings, operator_policy(config)))
