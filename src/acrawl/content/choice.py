@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from itertools import accumulate, chain
+from itertools import accumulate
 
 from acrawl.content.features import Survey, words
 from acrawl.content.layout import HEADINGS, Part
 
 #: Names of what is never content, unless it holds the page itself.
 _FURNITURE = frozenset(
-    """ads advert advertisement breadcrumb breadcrumbs consent cookie cookiebanner cookies footer
-    gdpr modal nav navbar navfooter navheader navigation newsletter pager pagination popup
+    """ads advert advertisement breadcrumb breadcrumbs consent cookie cookiebanner cookies docnav
+    footer gdpr modal nav navbar navfooter navheader navigation newsletter pager pagination popup
     recommended related share sharing sidebar signup social subscribe""".split()  # noqa: SIM905
 )
 #: Names of what is content only if the model says so.
@@ -22,45 +22,39 @@ _EXTRAS = frozenset(
 #: Names of what stands beside a text and belongs to it.
 _NOTES = frozenset({"admonition", "callout", "footnote", "footnotes", "note", "topic", "warning"})
 _PLAIN, _EXTRA, _UNWANTED = range(3)
-_TEXT_TAGS = HEADINGS | {
-    "p",
-    "pre",
-    "table",
-    "td",
-    "th",
-    "ul",
-    "ol",
-    "li",
-    "dt",
-    "dd",
-    "blockquote",
-}
+_TEXT_TAGS = HEADINGS.union(
+    ("p", "pre", "blockquote", "footer", "figcaption"),
+    ("table", "td", "th", "ul", "ol", "li", "dt", "dd"),
+)
 #: A box is an article if this much of its text is kept.
 _NEARLY_ALL = 0.8
 _LISTS = frozenset({"ul", "ol", "dl", "tbody"})
 _FEW_BLOCKS = 20
-_MANUAL_MAKERS = re.compile(r"doc|sphinx|doxygen|(?:md|git)book|v(?:it|u)epress|antora", re.I)
+_MANUAL_MAKERS = re.compile(
+    r"doc|sphinx|doxygen|(?:md|git)book|v(?:it|u)epress|antora|publican", re.I
+)
 
 
 def choose(survey: Survey, chances: list[float], meta: Mapping[str, str]) -> list[bool]:
     """Whether to keep each block."""
     blocks = survey.layout.blocks
     frame = _frame(survey)
-    manual = bool(_MANUAL_MAKERS.search(meta.get("generator", "")))
     standing = _standing(survey, chances, frame)
-    if manual and frame:
-        # Here `related` and `sidebar` name sections of the text.
-        for number in range(frame.start, frame.end):
-            standing[number] = _EXTRA if standing[number] == _EXTRA else _PLAIN
     if min(standing) < _UNWANTED:
         chances = [p * (rank < _UNWANTED) for p, rank in zip(chances, standing, strict=True)]
     least = _threshold(blocks, chances)
     keep = [chance >= least for chance in chances]
     if survey.title:
         keep[survey.title.start] = True
+    manual = bool(_MANUAL_MAKERS.search(meta.get("generator", "")))
     whole = manual or len(blocks) <= _FEW_BLOCKS or not _is_promoted(meta)
     gaps = _whole(survey, keep, frame) if whole else _gaps(survey, keep)
-    for number in [*chain(gaps, _lost_items(survey, keep))]:
+    # Within the body of a manual, `related` and `sidebar` name parts of the text.
+    within_manual = manual and (frame is not None or len(blocks) - 1 not in gaps)
+    welcome = (_PLAIN, _UNWANTED) if within_manual else (_PLAIN,)
+    for number in gaps:
+        keep[number] |= standing[number] in welcome
+    for number in [*_lost_items(survey, keep)]:
         keep[number] |= standing[number] == _PLAIN
     # A heading goes with what follows it.
     for block in reversed(blocks[survey.title.start if survey.title else 0 : -1]):

@@ -34,8 +34,10 @@ _BREAKS_OF: dict[str, frozenset[str]] = {
 _TELLING = frozenset({"id", "role", "itemprop", "aria-hidden", "hidden", "style"})
 _ANCHORED = HEADINGS | {"section", "dt", "p", "a", "table", "li", "tr"}
 _CODE = frozenset({"script", "style"})
+_MOST_LINKS = 100
 _LONGEST_CELL = 500
-_LONGEST_NAMES = 400
+#: Names are cached, so their length is bounded.
+LONGEST_NAMES = 400
 _SPACE = b" \t\r\n"
 
 
@@ -126,8 +128,6 @@ class Layout:
         if tag not in _NEVER_CONTENT:
             if not attributes:
                 return tag
-            if len(attributes) == 1 and "class" in attributes:
-                return f"{tag} {attributes['class']}"
             if _TELLING.isdisjoint(attributes):
                 return f"{tag} {attributes.get('class') or ''}"
         if self.strict and _cannot_be_content(node, tag, attributes):
@@ -177,7 +177,8 @@ class Layout:
             self.textless.append((nodes, number))
         elif names := self._names(nodes[0], tag) if tag else "text":
             size = len(text)
-            linked = 0 if not links else size if links is nodes else min(size, len(_text(links)))
+            linked = 0 if not links else size if links is nodes else min(size, _linked(links))
+            names = names[:LONGEST_NAMES]
             block = Part(nodes, tag, names, number, number + 1, (), text, size, linked)
             self.blocks.append(block)
             parts.append(block)
@@ -193,9 +194,9 @@ class Layout:
         if len(inner) == 1:
             part = inner[0]
             part.nodes = [node]
-            part.names = f"{names} {part.names}"[:_LONGEST_NAMES]
+            part.names = f"{names} {part.names}"[:LONGEST_NAMES]
         else:
-            part = Part([node], tag, names, inner[0].start, inner[-1].end, inner)
+            part = Part([node], tag, names[:LONGEST_NAMES], inner[0].start, inner[-1].end, inner)
             self.boxes.append(part)
         parts.append(part)
         if names[0] in "ma":
@@ -216,6 +217,12 @@ def _text(nodes: list[LexborNode]) -> bytes:
     if len(nodes) == 1:
         return nodes[0].text_lexbor().encode().translate(None, _SPACE)
     return "".join([node.text_lexbor() for node in nodes]).encode().translate(None, _SPACE)
+
+
+def _linked(links: list[LexborNode]) -> int:
+    """The size of the text of links. They can nest, so of very many only a sample is read."""
+    sample = links[:_MOST_LINKS]
+    return len(_text(sample)) * len(links) // len(sample)
 
 
 def _all_names(tag: str, attributes: Attributes) -> str:

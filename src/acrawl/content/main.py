@@ -7,13 +7,14 @@ from selectolax.lexbor import LexborNode
 from acrawl.content.byline import works
 from acrawl.content.choice import choose, is_plain
 from acrawl.content.features import Survey, predictor
-from acrawl.content.layout import Layout, Part, is_out_of_sight
+from acrawl.content.layout import LONGEST_NAMES, Layout, Part, is_out_of_sight
 from acrawl.content.text import block_text
 from acrawl.document import Document, parse_html
 
 #: A page with less text than this may have its content somewhere else.
 _LITTLE = 400
 _NEXT_TO_NOTHING = 60
+_MOST_NOSCRIPTS = 100
 _ROWS = frozenset({"tbody", "thead", "tfoot", "tr"})
 
 
@@ -41,7 +42,8 @@ def read_layout(body: LexborNode) -> Layout:
     layout = Layout(body)
     if _size(layout) >= _LITTLE:
         return layout
-    spare = [node for node in body.css("noscript") if len(node.text(strip=True)) > _LITTLE]
+    noscripts = body.css("noscript")[:_MOST_NOSCRIPTS]
+    spare = [node for node in noscripts if len(node.text(strip=True)) > _LITTLE]
     for node in spare:
         node.unwrap()
     if spare:
@@ -112,7 +114,8 @@ def _dropped(part: Part, after_content: bool) -> list[LexborNode]:
 def _is_plain(node: LexborNode) -> bool:
     if node.is_text_node:
         return True
-    return node.tag != "header" and is_plain(f"{node.tag} {node.attributes.get('class') or ''}")
+    names = f"{node.tag} {node.attributes.get('class') or ''}"
+    return node.tag != "header" and is_plain(names[:LONGEST_NAMES])
 
 
 def _tidy(root: LexborNode, layout: Layout) -> None:
