@@ -262,6 +262,9 @@ class Config:
         remote=True)
     wait_for: str | None = _option(
         None, "Browser", "Wait until this CSS selector matches.", "SELECTOR", remote=True)
+    max_scrolls: Count = _option(
+        10, "Browser", "Scroll to the end of a page that keeps growing at most N times.", "N",
+        remote=True)
     browser: Path | None = _option(
         None, "Browser", "The Chromium program. By default it is found on PATH.", "FILE",
         parse=Path)
@@ -298,6 +301,8 @@ class Config:
                 object.__setattr__(self, name, _checked(field, value))
         if self.resume and self.overwrite:
             raise OptionError("resume", "cannot be combined with overwrite")
+        if self.wait_for is not None and self.render == "never":
+            raise OptionError("wait_for", "works only with render")
         for option, needed in _NEEDS:
             if getattr(self, option) and not getattr(self, needed):
                 raise OptionError(option, f"works only with {needed}")

@@ -49,6 +49,7 @@ class Client:
     async def __aexit__(self, *exception: object) -> None:
         shared, self._shared = self.shared, None
         async with AsyncExitStack() as stack:
+            stack.push_async_callback(shared.browsers.close)
             stack.push_async_callback(shared.pool.close)
             stack.push_async_callback(shared.session.close)
             for running in list(self._crawls):
@@ -188,6 +189,8 @@ class Crawl:
         engine = self.engine
         if engine.outlet.is_full:
             return "the reader"
+        if engine.recorder.renderer and engine.recorder.renderer.is_behind:
+            return "the browser"
         if engine.recorder.is_full:
             return "the model" if self.config.prompt else "CPU"
         if engine.scheduler.in_flight >= self.config.workers:

@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import AsyncExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import aiohttp
@@ -27,6 +27,7 @@ from acrawl.output import CrawlFile
 from acrawl.politeness import Paces
 from acrawl.pool import Pool
 from acrawl.recorder import Recorder
+from acrawl.render.browser import Browsers
 from acrawl.robots import RobotsCache
 from acrawl.scheduler import Scheduler
 from acrawl.stats import Stats
@@ -48,6 +49,7 @@ class Shared:
     paces: Paces
     robots: RobotsCache
     proxies: Proxies
+    browsers: Browsers = field(default_factory=Browsers)
 
 
 class Engine:
@@ -78,7 +80,7 @@ class Engine:
         )
         if enrich.is_needed(config):
             self.recorder.enricher = enrich.Enricher(config, gate, errands, earlier, stats)
-        scheduler.crew = Workers(
+        scheduler.crew = crew = Workers(
             config,
             frontier,
             scheduler,
@@ -90,8 +92,15 @@ class Engine:
             stats,
             tasks,
             self._open_cache(),
-            earlier,
+            # A page's HTML can stay the same while what its scripts bring has changed.
+            earlier if config.render == "never" else None,
         )
+        if config.render != "never":
+            from acrawl.render.network import Network
+            from acrawl.render.renderer import Renderer
+
+            network = Network(config, frontier.admission, gate, errands, scheduler, stats)
+            self.recorder.renderer = Renderer(shared.browsers, network, crew._redirect)
         scheduler.has_room = self.recorder.has_room
         self.recorder.on_room = outlet.on_room = scheduler.make_room
         stats.left_out = frontier.left_out
@@ -122,6 +131,8 @@ class Engine:
             await _in_steps(self._earlier.read())
         if self.recorder.enricher:
             await self.recorder.enricher.open(self._stack)
+        if self.recorder.renderer:
+            await self.recorder.renderer.open(self._stack)
         if self._file and self._file.is_regular and self.config.resume:
             from acrawl.resume import Replay
 

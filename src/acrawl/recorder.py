@@ -21,6 +21,7 @@ from acrawl.visits import Response, Visit
 
 if TYPE_CHECKING:
     from acrawl.enrich import Enricher
+    from acrawl.render.renderer import Renderer
 
 #: No new page is started while so many, or so many bytes, are between the network and their line.
 MAX_PAGES_HELD = 192
@@ -52,6 +53,7 @@ class Recorder:
         self.recipe = recipe_of(config)
         self.parse_timeout = config.parse_timeout
         self.enricher: Enricher | None = None
+        self.renderer: Renderer | None = None
         #: Called when there is room for new pages again.
         self.on_room: Callable[[], None] = lambda: None
         self._max_depth = config.max_depth
@@ -83,7 +85,7 @@ class Recorder:
             self._extracted(visit, response, _NOTHING)
         else:
             self._bytes_held += len(response.body)
-            done = partial(self._extracted, visit, response)
+            done = partial(self._sift if self.renderer else self._extracted, visit, response)
             self._pool.submit(job_of(visit.target, response), self, done)
 
     def record_invalid(self, seed: str) -> None:
@@ -95,6 +97,32 @@ class Recorder:
         )
         self._stats.count(head, needs_js=False)
         self._outlet.put(lines.join(head, self._blank), None)
+
+    def _sift(self, visit: Visit, response: Response, found: Extracted) -> None:
+        """Only a page that needs the browser leaves the fast path."""
+        if self.renderer and self.renderer.wants(response, found):
+            self._tasks.start(self._render(visit, response, found))
+        else:
+            self._extracted(visit, response, found)
+
+    async def _render(self, visit: Visit, response: Response, found: Extracted) -> None:
+        renderer = self.renderer
+        assert renderer is not None
+        rendered = await renderer.render(visit, response)
+
+        def done(found: Extracted) -> None:
+            self._extracted(visit, response, renderer.finished(found, rendered.problem))
+
+        if rendered.left_for:
+            self._release(response)
+            renderer.follow(visit, response, rendered.left_for)
+        elif rendered.body:
+            self._bytes_held += len(rendered.body) - len(response.body or b"")
+            response.body = rendered.body
+            response.truncated |= rendered.truncated
+            self._pool.submit(job_of(visit.target, response), self, done)
+        else:
+            done(found)
 
     def _extracted(self, visit: Visit, response: Response, found: Extracted) -> None:
         if self.is_closed:
@@ -150,6 +178,9 @@ class Recorder:
         self._frontier.queues.finish(visit.home)
         if visit.host != visit.home:
             self._frontier.queues.wake(visit.host)
+        self._release(response)
+
+    def _release(self, response: Response) -> None:
         self._pages_held -= 1
         self._bytes_held -= len(response.body or b"")
         # Not at the first free place, or workers would start and end for every page.

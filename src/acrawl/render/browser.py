@@ -1,0 +1,191 @@
+"""A client's Chromium: finding it, starting it on first need, and lending its tabs."""
+
+from __future__ import annotations
+
+import asyncio
+import importlib
+import os
+import re
+import shutil
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from acrawl.errors import InputError, OptionError, needs_extra
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser as Chromium
+
+    from acrawl.render.tab import Tab
+    from acrawl.visits import Site
+
+T = TypeVar("T")
+
+TABS = 8
+#: Seconds for a tab to close by itself.
+CLOSING = 5.0
+
+PROGRAMS = (
+    *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"),
+    *("chromium-headless-shell", "chrome-headless-shell"),
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    r"C:\Program Files\Google\Chrome\Application\chrome.exe",
+)
+FLAGS = (
+    # No name and no address resolves, so a request that is not intercepted goes nowhere.
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--no-proxy-server",
+    "--disable-quic",
+    # WebRTC's UDP does not ask the resolver. Chromium and its headless shell each have a spelling.
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--block-new-web-contents",
+    "--blink-settings=imagesEnabled=false",
+    "--disable-gpu",
+    "--js-flags=--max-old-space-size=1024",
+)
+NO_BROWSER = (
+    "Rendering needs Chromium, and none is on PATH. Install it (apt install chromium, or "
+    "playwright install chromium), or name one with --browser."
+)
+
+
+def find_program(named: Path | None) -> str | None:
+    """None leaves it to the Chromium that Playwright has downloaded, if it has."""
+    with needs_extra("render"):
+        importlib.import_module("playwright")
+    if named is None:
+        return next(filter(None, map(shutil.which, PROGRAMS)), None)
+    if program := shutil.which(named):
+        return program
+    raise OptionError("browser", f"{named} is not a program that can be run")
+
+
+class Browser:
+    def __init__(self, program: str | None) -> None:
+        self._program = program
+        self._starting = asyncio.Lock()
+        self._chromium: Chromium | None = None
+        self._running = AsyncExitStack()
+        self._places = asyncio.Semaphore(TABS)
+        #: Each with the crawl that used it, the longest idle first.
+        self._idle: dict[Tab, object] = {}
+        self._lent = 0
+        self._chores: set[asyncio.Task[Any]] = set()
+
+    async def start(self) -> Chromium:
+        """The running browser. Raises InputError if it does not start."""
+        return await self._finish(self._start())
+
+    async def _finish(self, chore: Coroutine[Any, Any, T]) -> T:
+        """A caller that is cancelled must not leave a process half started or half closed."""
+        self._chores.add(task := asyncio.create_task(chore))
+        task.add_done_callback(self._chores.discard)
+        return await asyncio.shield(task)
+
+    async def _start(self) -> Chromium:
+        async with self._starting:
+            if not (self._chromium and self._chromium.is_connected()):
+                await self._stop()
+                self._chromium = await self._launch()
+            return self._chromium
+
+    async def _launch(self) -> Chromium:
+        api = await asyncio.to_thread(importlib.import_module, "playwright.async_api")
+        playwright = await self._running.enter_async_context(api.async_playwright())
+        program = self._program or playwright.chromium.executable_path
+        if not os.path.exists(program):
+            raise InputError(NO_BROWSER)
+        try:
+            chromium: Chromium = await playwright.chromium.launch(
+                executable_path=program,
+                args=FLAGS,
+                # The sandbox cannot start as root.
+                chromium_sandbox=not (hasattr(os, "geteuid") and os.geteuid() == 0),
+                handle_sigint=False,
+                timeout=60_000,
+            )
+        except api.Error as error:
+            raise InputError(f"{program} did not start: {_cause(error.message)}") from None
+        return chromium
+
+    @asynccontextmanager
+    async def tab(self, crawl: object, site: Site, user_agent: str) -> AsyncIterator[Tab]:
+        """A tab that has shown no other site. It is kept for the next page if it stays sound."""
+        async with self._places:
+            self._lent += 1
+            tab = None
+            try:
+                tab = self._take(site) or await self._open(site, user_agent)
+                yield tab
+            finally:
+                self._lent -= 1
+                if tab and tab.is_sound:
+                    self._idle[tab] = crawl
+                elif tab:
+                    await self._close_tabs([tab])
+
+    def _take(self, site: Site) -> Tab | None:
+        if tab := next((tab for tab in self._idle if tab.is_sound and tab.site is site), None):
+            del self._idle[tab]
+        return tab
+
+    async def _open(self, site: Site, user_agent: str) -> Tab:
+        chromium = await self.start()
+        from acrawl.render.tab import Tab
+
+        if self._idle and len(self._idle) + self._lent > TABS:
+            await self._close_tabs([next(iter(self._idle))])
+        return await Tab.open(chromium, site, user_agent)
+
+    async def close_tabs(self, crawl: object) -> None:
+        await self._close_tabs([tab for tab, user in self._idle.items() if user is crawl])
+
+    async def _close_tabs(self, tabs: list[Tab]) -> None:
+        for tab in tabs:
+            self._idle.pop(tab, None)
+        await self._finish(_close_all(tabs))
+
+    async def _stop(self) -> None:
+        """Playwright's driver takes the browser with it, also when this process is killed."""
+        self._idle.clear()
+        self._chromium = None
+        with suppress(Exception):  # the driver may be dead already
+            await self._running.aclose()
+
+    async def close(self) -> None:
+        await asyncio.gather(*self._chores, return_exceptions=True)
+        await self._stop()
+
+
+async def _close_all(tabs: list[Tab]) -> None:
+    # What has crashed needs no closing.
+    closings = (asyncio.wait_for(tab.close(), CLOSING) for tab in tabs)
+    await asyncio.gather(*closings, return_exceptions=True)
+
+
+def _cause(message: str) -> str:
+    """The telling line of Playwright's long report."""
+    if re.search(r"sandboxing failed|No usable sandbox", message):
+        return "it has no usable sandbox here. On Debian: apt install chromium-sandbox"
+    said = re.findall(r"\[err\] (.+)", message)
+    return said[-1] if said else message.partition("\n")[0].removeprefix("BrowserType.launch: ")
+
+
+class Browsers:
+    """The browser of each program that a client's crawls name."""
+
+    def __init__(self) -> None:
+        self._by_program: dict[str | None, Browser] = {}
+
+    def of(self, program: str | None) -> Browser:
+        return self._by_program.setdefault(program, Browser(program))
+
+    async def close(self) -> None:
+        for browser in self._by_program.values():
+            await browser.close()

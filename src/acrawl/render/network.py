@@ -1,0 +1,188 @@
+"""What a browser asks for, fetched under the crawl's own rules."""
+
+import asyncio
+from collections import Counter, OrderedDict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
+
+from acrawl import urls
+from acrawl.admission import Admission
+from acrawl.config import Config
+from acrawl.errands import Errands
+from acrawl.gate import Gate
+from acrawl.scheduler import Scheduler
+from acrawl.stats import Stats
+from acrawl.visits import Response, Site
+
+#: What one page may ask for: in all, at once, and in multiples of `max_size`.
+MAX_REQUESTS = 500
+MAX_AT_ONCE = 6
+MAX_SIZES = 5
+#: Bytes of scripts and styles that a crawl keeps.
+KEPT_SIZE = 64 * 2**20
+
+ASSETS = ("Script", "Stylesheet")
+_KINDS = (*ASSETS, "XHR", "Fetch", "Preflight", "Other")
+_READING = ("GET", "HEAD", "OPTIONS")
+#: The crawl has its own word on these.
+_OWN_HEADERS = (
+    *("cookie", "user-agent", "accept-encoding", "accept-language", "content-length"),
+    *("sec-ch-", "if-"),
+)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A request of the browser's."""
+
+    url: str
+    #: Chromium's resource type.
+    kind: str
+    method: str
+    headers: Mapping[str, str]
+    data: bytes | None
+
+    @property
+    def may_bring_content(self) -> bool:
+        # Sites read through POST too. The other methods only change things.
+        is_read = self.method in (*_READING, "POST") and self.kind in _KINDS
+        # Icons, endless streams and prefetches hide among the kinds that are needed.
+        is_aside = self.headers.get("Accept", "").startswith(("image/", "text/event-stream"))
+        return is_read and not is_aside and "Sec-Purpose" not in self.headers
+
+
+class Kept:
+    """Scripts and styles, so that a host's rate is spent on pages. The least used go first."""
+
+    def __init__(self) -> None:
+        self._responses: OrderedDict[tuple[str, str], Response] = OrderedDict()
+        self._size = 0
+        #: One request serves all tabs that wait for a URL.
+        self.locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+
+    def get(self, key: tuple[str, str]) -> Response | None:
+        if key in self._responses:
+            self._responses.move_to_end(key)
+        return self._responses.get(key)
+
+    def put(self, key: tuple[str, str], response: Response) -> None:
+        if response.status and not response.temporary and may_be_kept(response):
+            self._responses[key] = response
+            self._size += _weight(response)
+            while self._size > KEPT_SIZE:
+                self._size -= _weight(self._responses.popitem(last=False)[1])
+
+
+def may_be_kept(response: Response) -> bool:
+    return "no-store" not in response.headers.get("Cache-Control", "")
+
+
+def _weight(response: Response) -> int:
+    return len(response.body or b"") + 2048 + sum(map(len, response.headers.values()))
+
+
+@dataclass
+class Network:
+    """One crawl's."""
+
+    config: Config
+    admission: Admission
+    gate: Gate
+    errands: Errands
+    scheduler: Scheduler
+    stats: Stats
+    kept: Kept = field(default_factory=Kept)
+
+    async def get(self, wanted: Wanted, site: Site) -> Response | None:
+        """None where the request is not sent. The browser follows a redirect by asking again."""
+        if wanted.kind not in ASSETS or wanted.method != "GET":
+            return await self._send(wanted, site)
+        # An answer may depend on a site's cookies and secrets, and on what it may reach.
+        key = (site.host, wanted.url)
+        async with self.kept.locks.setdefault(key, asyncio.Lock()):
+            response = self.kept.get(key)
+            if response is None and (response := await self._send(wanted, site)):
+                self.kept.put(key, response)
+            return response
+
+    async def _send(self, wanted: Wanted, site: Site) -> Response | None:
+        url, config = wanted.url, self.config
+        if self.admission.forbids(url):
+            return None
+        if not await self.gate.allows(url, site):
+            self._warn(url, site, "robots.txt does not allow it")
+            return None
+        response = await self.errands.get(
+            url,
+            site,
+            config.max_size,
+            redirects=0,
+            method=wanted.method,
+            data=wanted.data,
+            headers=_passed_on(wanted.headers),
+            retries=config.retries if wanted.method in _READING else 0,
+            # The cache goes by the URL alone.
+            cacheable=wanted.method == "GET" and "Range" not in wanted.headers,
+            # A dead advertiser is not worth waiting for.
+            hasty=urls.host_of(url) != site.host,
+        )
+        if response.truncated:
+            self._warn(url, site, "it is larger than --max-size")
+        return response
+
+    def _warn(self, url: str, site: Site, why: str) -> None:
+        if urls.host_of(url) == site.host:
+            self.stats.warn(f"A page was rendered without {url.partition('?')[0][:200]}: {why}.")
+
+    def has_queue(self, host: str) -> bool:
+        lane = self.scheduler.lanes.get(host)
+        return bool(lane and lane.errands)
+
+
+def _passed_on(headers: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in headers.items()
+        if value.isprintable() and not name.lower().startswith(_OWN_HEADERS)
+    }
+
+
+class Traffic:
+    """One page's use of the network, within a page's limits."""
+
+    def __init__(self, network: Network, site: Site) -> None:
+        self._network = network
+        self._site = site
+        self._at_once = asyncio.Semaphore(MAX_AT_ONCE)
+        self._hosts: Counter[str] = Counter()
+        self._requests_left = MAX_REQUESTS
+        self._bytes_left = MAX_SIZES * network.config.max_size
+
+    @property
+    def is_queueing(self) -> bool:
+        """Whether it waits for a host's turn, which is no fault of the page's."""
+        return any(map(self._network.has_queue, +self._hosts))
+
+    async def get(self, wanted: Wanted) -> Response | None:
+        """A whole response, or None."""
+        if not wanted.may_bring_content:
+            return None
+        self._requests_left -= 1
+        if self._requests_left < 0:
+            return None
+        async with self._at_once:
+            response = await self._get(wanted) if self._bytes_left > 0 else None
+        if response is None:
+            return None
+        self._bytes_left -= response.size or 0
+        is_whole = response.error in (None, "http") and not response.truncated
+        return response if response.status and is_whole else None
+
+    async def _get(self, wanted: Wanted) -> Response | None:
+        host = urls.host_of(wanted.url)
+        self._hosts[host] += 1
+        try:
+            return await self._network.get(wanted, self._site)
+        finally:
+            self._hosts[host] -= 1
