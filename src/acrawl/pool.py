@@ -138,6 +138,8 @@ class Pool:
         self._watching: asyncio.TimerHandle | None = None
         #: When each of the last pages was extracted on the loop, and the CPU time that it took.
         self._recent: deque[tuple[float, float]] = deque(maxlen=BUSY_PAGES)
+        #: One large page at a time: more would share one core, and each hold a tree.
+        self._thread = asyncio.Lock()
         self._failed_starts = 0
         self._is_closed = False
 
@@ -170,7 +172,11 @@ class Pool:
         order.done(result)
 
     async def _extract_in_thread(self, order: _Order) -> None:
-        if result := await asyncio.to_thread(_extract_if_shallow, order.job, order.customer.recipe):
+        async with self._thread:
+            if self._is_closed or order.customer.is_closed:
+                return
+            result = await asyncio.to_thread(_extract_if_shallow, order.job, order.customer.recipe)
+        if result:
             order.done(result)
         else:
             order.alone = True

@@ -16,8 +16,11 @@ from acrawl.robots import Rules
 from acrawl.tasks import Tasks
 from acrawl.visits import Errand, Request, Visit
 
-#: So many hosts are open at once; more, up to the second figure, while workers would be idle.
-OPEN_HOSTS = 256
+#: How many hosts are open for each worker, and at least. With fewer, a dead host is found out late
+#: and the crawl waits for it; with more, a host's connection closes between its turns.
+HOSTS_PER_WORKER = 8
+MIN_OPEN_HOSTS = 256
+#: More are opened, up to this, while workers would be idle.
 MAX_OPEN_HOSTS = 10_000
 
 
@@ -184,7 +187,7 @@ class Scheduler:
         return lane
 
     def _open_some(self, at_least: int = 0) -> None:
-        wanted = max(OPEN_HOSTS, 2 * self._size, at_least)
+        wanted = max(MIN_OPEN_HOSTS, HOSTS_PER_WORKER * self._size, at_least)
         while len(self.lanes) < wanted and (host := self._queues.next_dormant()):
             self.wake(host)
 
