@@ -24,7 +24,7 @@ def _lock(file: BinaryIO) -> None:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
-def _count_lines(path: Path) -> int:
+def count_lines(path: Path) -> int:
     with path.open("rb") as file:
         return sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
 
@@ -40,7 +40,7 @@ class CrawlFile:
             raise InputError(f"A crawl is written as plain JSONL. Leave {path.suffix} off {path}.")
         if path.is_file() and not (resume or overwrite):
             raise InputError(
-                f"{path} exists ({_count_lines(path):,} pages). "
+                f"{path} exists ({count_lines(path):,} pages). "
                 "Continue it with --resume, or replace it with --overwrite."
             )
         self._size = 0

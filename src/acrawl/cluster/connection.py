@@ -1,0 +1,95 @@
+"""A Dask client: of the scheduler at an address, or of a cluster on this machine's cores."""
+
+import logging
+import signal
+import warnings
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager
+
+import dask.config
+import distributed
+
+from acrawl.errors import OptionError, needs_extra
+from acrawl.pool import usable_cores
+
+LOCAL = "local"
+#: Seconds to wait for the scheduler, and then for its first worker.
+SCHEDULER_PATIENCE = 10
+WORKER_PATIENCE = 60
+_LOOPBACK = "127.0.0.1"
+_SILENT = logging.CRITICAL + 1
+_LOCAL_SETTINGS = {
+    # Dask's HTTP servers cannot be switched off, but they can be left with nothing to serve.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.worker.profile.enabled": False,
+    # Its own value makes glibc hand back each parse's memory to the kernel.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 16 * 2**20,
+}
+#: Ctrl-C reaches every process of the terminal, and is for the client alone.
+_DEAF_WORKER = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
+
+
+async def connect(address: str, processes: int | None, stack: AsyncExitStack) -> distributed.Client:
+    """A client with at least one worker, which lasts as long as the stack."""
+    stack.enter_context(_quiet())
+    target = await _start_local(processes, stack) if address == LOCAL else address
+    client = distributed.Client(
+        target, asynchronous=True, set_as_default=False, timeout=SCHEDULER_PATIENCE
+    )
+    stack.push_async_callback(client.close)
+    try:
+        await client
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        cause = error.__cause__ or error
+        raise OptionError("dask", f"no Dask scheduler answers at {address} ({cause})") from None
+    try:
+        await client.wait_for_workers(1, timeout=WORKER_PATIENCE)  # type: ignore[misc, func-returns-value]
+    except TimeoutError:
+        raise OptionError("dask", f"the scheduler at {address} has no workers") from None
+    return client
+
+
+async def _start_local(processes: int | None, stack: AsyncExitStack) -> distributed.LocalCluster:
+    with needs_extra("cluster"):
+        import cryptography  # noqa: F401
+    stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
+    cluster = distributed.LocalCluster(
+        n_workers=processes or usable_cores(),
+        threads_per_worker=1,
+        host=_LOOPBACK,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
+        # A worker runs whatever it is sent. Throwaway keys keep this machine's other users out.
+        security=True,
+        memory_limit=0,
+        preload=[_DEAF_WORKER],
+        silence_logs=_SILENT,
+        asynchronous=True,
+    )
+    with _deaf():
+        await stack.enter_async_context(cluster)
+    return cluster
+
+
+@contextmanager
+def _deaf() -> Iterator[None]:
+    """Processes that start in the block ignore Ctrl-C from their first instruction."""
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Dask logs a traceback for every lost worker and connection. The crawl says what matters."""
+    disabled = logging.root.manager.disable
+    logging.disable(_SILENT)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            yield
+    finally:
+        logging.disable(disabled)

@@ -1,0 +1,149 @@
+"""The output folder: the part files, and the plan that says which hosts are in which.
+
+The client holds the plan's lock for the whole run. That keeps a second client out, and shows a
+worker that it sees the same folder and the same locks.
+"""
+
+import asyncio
+import os
+import shutil
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+
+from acrawl import urls
+from acrawl.cluster.groups import Plan, group_numbers, site_of
+from acrawl.config import Config
+from acrawl.errors import InputError, OutputError
+from acrawl.output import CrawlFile, count_lines
+from acrawl.records import load
+
+PLAN = "acrawl-groups.json"
+_EARLIER = ".acrawl-since"
+#: Seconds for which a part's last writer may take to notice that it is no longer wanted.
+LOCK_PATIENCE = 60
+_BATCH = 5000
+
+
+def is_locked(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    try:
+        CrawlFile(path, resume=True, overwrite=False).close()
+    except InputError:
+        return True
+    return False
+
+
+async def released(path: Path) -> None:
+    """Wait until nothing writes this file."""
+    deadline = time.monotonic() + LOCK_PATIENCE
+    while is_locked(path):
+        if time.monotonic() > deadline:
+            raise InputError(f"Another crawl is writing {path}.")
+        await asyncio.sleep(0.05)
+
+
+class Folder:
+    """Nothing that it held changes until `adopt` is called."""
+
+    def __init__(self, path: Path) -> None:
+        if path.exists() and not path.is_dir():
+            raise InputError(f"{path} is a file. With --dask, -o names a folder.")
+        self.path = path.absolute()
+        self._shown = path
+        self._is_new = not path.exists()
+        with self._writing():
+            path.mkdir(exist_ok=True)
+        try:
+            self._lock = CrawlFile(self.path / PLAN, resume=True, overwrite=False)
+        except InputError:
+            raise InputError(f"Another crawl is writing {path}.") from None
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OutputError:
+            raise
+        except OSError as error:
+            raise OutputError(f"Cannot write {self._shown}: {error.strerror}.") from None
+
+    def part(self, number: int) -> Path:
+        return self.path / f"part-{number:05}.jsonl"
+
+    def earlier(self, number: int) -> Path:
+        return self.path / _EARLIER / self.part(number).name
+
+    @property
+    def parts(self) -> list[Path]:
+        """All that `load` would read."""
+        return sorted(self.path.glob("part-*.jsonl*"))
+
+    def lines(self, number: int) -> int:
+        return count_lines(self.part(number)) if self.part(number).exists() else 0
+
+    def plan(self, config: Config) -> Plan:
+        """The plan to go on from, once it is clear that this run may use the folder."""
+        plan, parts = self._saved_plan(), self.parts
+        own = set(map(self.part, range(len(plan.groups))))
+        if strangers := [part for part in parts if part not in own or not part.is_file()]:
+            raise InputError(
+                f"{self._shown} holds {strangers[0].name}, which is not a part that its {PLAN} "
+                "names. Move that file, or name another folder."
+            )
+        if parts and not (config.resume or config.overwrite):
+            raise InputError(
+                f"{self._shown} holds a crawl. "
+                "Continue it with --resume, or replace it with --overwrite."
+            )
+        return plan if config.resume and parts else Plan([])
+
+    def _saved_plan(self) -> Plan:
+        text = self._lock.path.read_bytes()
+        try:
+            return msgspec.json.decode(text, type=Plan) if text else Plan([])
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise InputError(f"{self._shown / PLAN} is damaged ({error}).") from None
+
+    def adopt(self, plan: Plan, overwrite: bool) -> None:
+        """The old parts go first, so that no part is ever under a plan that is not its own."""
+        with self._writing():
+            for part in self.parts if overwrite else ():
+                part.unlink()
+        self._lock.replace([msgspec.json.encode(plan), b"\n"])
+        self._lock.is_new = False
+
+    async def split(self, earlier: Path, plan: Plan) -> None:
+        """Give each group its own lines of an earlier crawl, so that none has to read them all."""
+        numbers = group_numbers(plan)
+        batch: defaultdict[int, list[bytes]] = defaultdict(list)
+        with self._writing():
+            (self.path / _EARLIER).mkdir(exist_ok=True)
+            for number in range(len(plan.groups)):
+                self.earlier(number).write_bytes(b"")
+        for count, page in enumerate(load(earlier), 1):
+            host = urls.host_of(page.url) if urls.normalize(page.url) == page.url else ""
+            if (site := site_of(host, numbers) if plan.subdomains else host) in numbers:
+                batch[numbers[site]].append(page.to_json() + b"\n")
+            if count % _BATCH == 0:
+                self._append(batch)
+                await asyncio.sleep(0)
+        self._append(batch)
+
+    def _append(self, batch: dict[int, list[bytes]]) -> None:
+        while batch:
+            number, lines = batch.popitem()
+            with self._writing(), self.earlier(number).open("ab") as file:
+                file.writelines(lines)
+
+    def close(self) -> None:
+        shutil.rmtree(self.path / _EARLIER, ignore_errors=True)
+        self._lock.close()
+        if self._is_new:
+            with suppress(OSError):  # it is empty only if the crawl never started
+                os.rmdir(self.path)
