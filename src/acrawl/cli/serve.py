@@ -1,5 +1,6 @@
 """`acrawl serve`."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -11,43 +12,43 @@ from acrawl.config import Config
 from acrawl.errors import needs_extra
 from acrawl.service.settings import Settings
 
+_option = partial(click.option, show_default=True)
+
 
 @click.command(
     "serve",
     cls=CrawlCommand,
     without=NOT_FOR_OPERATORS,
     defaults={"allow_private": False},
-    context_settings={"show_default": True},
 )
-@click.option(
+@_option(
     "--host",
     default=Settings.host,
     metavar="ADDRESS",
     help="The address to listen on. Any but loopback needs a token.",
 )
-@click.option(
-    "--port", type=click.IntRange(0, 65535), default=Settings.port, help="0 picks a free one."
-)
-@click.option("--data", type=Path, default=Settings.data, metavar="DIR", help="Keep the jobs here.")
-@click.option(
+@_option("--port", type=click.IntRange(0, 65535), default=Settings.port, help="0 picks a free one.")
+@_option("--data", type=Path, default=Settings.data, metavar="DIR", help="Keep the jobs here.")
+@_option(
     "--token",
     envvar="ACRAWL_TOKEN",
     help="Ask every client for this bearer token. Set ACRAWL_TOKEN to keep it out of `ps`.",
 )
-@click.option(
+@_option(
     "--max-jobs",
     type=click.IntRange(1),
     default=Settings.max_jobs,
     metavar="N",
     help="Jobs that run at once. The others take turns with them.",
 )
-@click.option(
+@_option(
     "--max-fetches",
     type=click.IntRange(2),
     default=Settings.max_fetches,
     metavar="N",
     help="Calls of /fetch in progress at once, and half as many for one host.",
 )
+@click.option("-q", "--quiet", is_flag=True, help="Log only what goes wrong.")
 def command(
     host: str,
     port: int,
@@ -55,6 +56,7 @@ def command(
     token: str | None,
     max_jobs: int,
     max_fetches: int,
+    quiet: bool,
     config: Config,
 ) -> None:
     """Run an HTTP service for crawls, with a web page.
@@ -66,5 +68,5 @@ def command(
         from acrawl.service.server import log_to, serve
 
     settings = Settings(host, port, data, token, max_jobs, max_fetches)
-    log_to(say)
+    log_to(say, quiet)
     run_async(serve(settings, operator_policy(config)))

@@ -113,7 +113,7 @@ async def serve(settings: Settings, policy: Policy) -> None:
         await stop.wait()
 
 
-def log_to(say: Callable[[str], None]) -> None:
+def log_to(say: Callable[[str], None], quiet: bool) -> None:
     """Send the process's log to `say`, less what aiohttp has to say of bad or vanished clients."""
 
     class Saying(logging.Handler):
@@ -125,4 +125,4 @@ def log_to(say: Callable[[str], None]) -> None:
                 say(self.format(record).rstrip())
 
     logging.getLogger().addHandler(Saying())
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.WARNING if quiet else logging.INFO)
