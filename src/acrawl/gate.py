@@ -38,7 +38,14 @@ class Gate:
         self._errands = errands
         self._cache = cache
         self._tasks = tasks
-        self._token = config.token
+        # Calls of one client share rules only where they would read the same ones.
+        self._reader = (
+            config.token,
+            config.allow_private,
+            config.insecure,
+            config.ca_file,
+            config.proxy,
+        )
 
     def next_visit(self, lane: Lane) -> Visit | None:
         """The visit now in `lane.next`, with its response if it needs no request."""
@@ -72,7 +79,7 @@ class Gate:
     def _refusal(self, lane: Lane, visit: Visit, rules: Rules) -> Response | None:
         if status := self._frontier.answered.get(visit.target):
             return duplicate(visit.target, status)
-        return rules.refusal(visit.target, self._token) or self.closure(lane)
+        return rules.refusal(visit.target) or self.closure(lane)
 
     def closure(self, lane: Lane) -> Response | None:
         if seconds := lane.pace.closed_for:
@@ -87,7 +94,7 @@ class Gate:
             return lane.origins[origin]
         if not self._config.robots:
             lane.origins[origin] = _NO_RULES
-        elif rules := self._cache.known(origin):
+        elif rules := self._cache.known((origin, self._reader)):
             self._adopt(lane, origin, rules)
         else:
             lane.origins[origin] = None
@@ -101,7 +108,7 @@ class Gate:
         self._scheduler.wake(lane.host)
 
     def _adopt(self, lane: Lane, origin: str, rules: Rules) -> None:
-        delay = rules.delay(self._token)
+        delay = rules.delay()
         if delay > self._config.max_wait:
             detail = f"robots.txt asks for {delay:,.0f} s between requests, more than --max-wait."
             rules = Rules.refusing(Response(skipped="robots", detail=detail))
@@ -115,12 +122,12 @@ class Gate:
             lane.origins[urls.origin_of(url)] = Rules(response)
 
     async def read_rules(self, origin: str, site: Site, hasty: bool = False) -> Rules:
-        get = partial(self._errands.get, site=site, max_size=robots.MAX_SIZE, hasty=hasty)
-        return await self._cache.read(origin, get)
+        get = partial(self._errands.get, origin + "/robots.txt", site, robots.MAX_SIZE, hasty=hasty)
+        return await self._cache.read((origin, self._reader), self._config.token, get)
 
     async def allows(self, url: str, site: Site) -> bool:
         """Whether robots.txt lets an errand go to this URL."""
         if not self._config.robots:
             return True
         rules = await self.read_rules(urls.origin_of(url), site)
-        return rules.refusal(url, self._token) is None
+        return rules.refusal(url) is None
