@@ -2,14 +2,20 @@
 
 import mimetypes
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 HTML_TYPES = frozenset(("text/html", "application/xhtml+xml"))
 _TEXT_TYPES = frozenset(("text/plain", "text/markdown", "text/x-markdown", "application/json"))
 _UNKNOWN_TYPES = frozenset(("", "unknown/unknown", "application/unknown", "*/*"))
 
+#: So many bytes at the start of a body tell whether it is binary.
+SNIFFED = 512
 GZIP_MAGIC = b"\x1f\x8b"
+_SLICE = 32 * 1024
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+#: Packed data hardly shrinks when it is packed again, so only a bomb gives this from one piece.
+_MAX_BETWEEN_LAYERS = 2**21
 _FILE_MAGIC = (b"%PDF-", b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"PK\x03\x04", GZIP_MAGIC)
 
 
@@ -42,7 +48,7 @@ def is_binary(start: bytes, content_type: str) -> bool:
     """Whether a body that claims to be text begins as a file does."""
     if start.startswith(_FILE_MAGIC):
         return True
-    if start.find(0, 0, 512) < 0 or start.lstrip().startswith((b"<", b"\xff\xfe", b"\xfe\xff")):
+    if start.find(0, 0, SNIFFED) < 0 or start.lstrip().startswith((b"<", b"\xff\xfe", b"\xfe\xff")):
         return False
     return "utf-16" not in content_type.lower()
 
@@ -66,7 +72,14 @@ class Unpacker:
     def feed(self, data: bytes, limit: int) -> bytes:
         """What `data` unpacks to. Once `limit` bytes have come out, the caller must stop."""
         try:
-            return self._brotli(data, limit) if self._coding == "br" else self._frames(data, limit)
+            if self._coding == "br":
+                return self._brotli(data, limit)
+            # The rest of the data is copied after each frame, so many tiny frames need slices.
+            pieces = []
+            for start in range(0, len(data), _SLICE):
+                pieces.append(self._frames(data[start : start + _SLICE], limit))
+                limit -= len(pieces[-1])
+            return b"".join(pieces)
         except Exception as error:  # each library has an error class of its own
             raise BrokenBodyError(f"its {self._coding} data is damaged") from error
 
@@ -87,7 +100,8 @@ class Unpacker:
             if self._stream is None:
                 self._stream = self._start(data)
             elif self._stream.eof:
-                if not data.startswith((GZIP_MAGIC[:1], _ZSTD_MAGIC[:1])):
+                magic = _ZSTD_MAGIC if self._coding == "zstd" else GZIP_MAGIC
+                if not magic.startswith(data[: len(magic)]):
                     break  # padding after the last frame
                 self._stream = self._start(data)
             pieces.append(self._stream.decompress(data, limit))
@@ -102,6 +116,15 @@ class Unpacker:
             return zstd.ZstdDecompressor()
         is_raw = self._coding == "deflate" and data[0] & 0x0F != zlib.DEFLATED
         return zlib.decompressobj(-zlib.MAX_WBITS if is_raw else zlib.MAX_WBITS | 32)
+
+
+def unpack(data: bytes, layers: Sequence[Unpacker], limit: int) -> bytes:
+    """What a piece gives through all its codings. The caller stops once `limit` bytes are out."""
+    for outer in layers[:-1]:
+        data = outer.feed(data, _MAX_BETWEEN_LAYERS)
+        if len(data) >= _MAX_BETWEEN_LAYERS:
+            raise BrokenBodyError("its codings are packed into each other too tightly")
+    return layers[-1].feed(data, limit)
 
 
 def unpackers(content_encoding: str) -> list[Unpacker]:

@@ -5,11 +5,14 @@ import socket
 import sys
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 import aiohttp
+from aiohttp.client_proto import ResponseHandler
 from aiohttp.client_reqrep import ConnectionKey
 from aiohttp.connector import Connection
+from aiohttp.http import HttpProcessingError
 from msgspec import Struct
 
 from acrawl import urls
@@ -82,10 +85,19 @@ async def _cleared(connection: Connection, exchange: Exchange) -> Connection:
     return connection
 
 
+class _Protocol(ResponseHandler):
+    def set_exception(self, exc: BaseException, *cause: Any) -> None:  # type: ignore[override]
+        # After a malformed chunk aiohttp leaves the body's reader waiting until its timeout.
+        if isinstance(exc, HttpProcessingError) and self._payload and not self._payload.is_eof():
+            self._payload.set_exception(exc)
+        super().set_exception(exc, *cause)
+
+
 class Connector(aiohttp.TCPConnector):
     def __init__(self) -> None:
         # Concurrency is limited outside, where waiting does not count against a timeout.
         super().__init__(limit=0, ttl_dns_cache=300, socket_factory=self._dial)
+        self._factory = partial(_Protocol, loop=self._loop)
         self._max_idle = min(MAX_IDLE_SOCKETS, descriptor_limit() // 4)
         self._keys: dict[tuple[str, object], ConnectionKey] = {}
 

@@ -29,7 +29,8 @@ def explain(fault: Exception, exchange: Exchange, response: Response, timeout: f
     name = exchange.request.target.split("/", 3)[2]
     place = "the proxy" if isinstance(fault, aiohttp.ClientProxyConnectionError) else name
     error: Error
-    if isinstance(cause, BlockedAddressError):
+    # The session wraps a refusal that comes from outside its dialling.
+    if isinstance(cause, BlockedAddressError) or isinstance(fault.__cause__, BlockedAddressError):
         error, detail = (
             "blocked_address",
             f"{name} is a private address, which is not allowed here.",
@@ -39,7 +40,7 @@ def explain(fault: Exception, exchange: Exchange, response: Response, timeout: f
         error, detail = "timeout", f"Could not {stage} {name} within {timeout:g} s."
         response.temporary = True
     elif response.status is not None:
-        why = fault if isinstance(fault, BrokenBodyError) else "the connection ended before it did"
+        why = fault if isinstance(fault, BrokenBodyError) else "it broke off before its end"
         error, detail = "body", f"The body is incomplete: {why}."
         response.temporary = True
     elif isinstance(fault, aiohttp.ClientConnectorDNSError | UnicodeError):

@@ -98,8 +98,8 @@ class Fetcher:
             _pass_over(response, f"It is a file of type {response.content_type}.")
         elif not await _read(answer, response, self._config.max_size, text_only=True):
             _pass_over(response, "It is a binary file, whatever its Content-Type says.")
-        if status >= 400 or "cf-mitigated" in response.headers:
-            _refuse(response, status)
+        if status != 200 or "cf-mitigated" in response.headers:
+            _refuse(request, response, status)
 
 
 def _as_written(target: str) -> URL:
@@ -113,20 +113,18 @@ def _as_written(target: str) -> URL:
 
 async def _read(answer: Answer, response: Response, limit: int, text_only: bool = False) -> bool:
     """Keep up to `limit` decoded bytes. False if `text_only` and they prove to be binary."""
-    coding = response.headers.get("Content-Encoding")
-    unpackers = bodies.unpackers(coding) if coding else ()
+    codings = response.headers.getall("Content-Encoding", ())
+    unpackers = bodies.unpackers(",".join(codings)) if codings else ()
     pieces: list[bytes] = []
     stream, size = answer.content, 0
     while size <= limit and not stream.at_eof() and (piece := await stream.readany()):
-        for unpacker in unpackers:
-            piece = unpacker.feed(piece, limit + 1 - size)
-        if (
-            text_only
-            and not size
-            and bodies.is_binary(piece, response.headers.get("Content-Type", ""))
-        ):
-            return False
+        if unpackers and not (piece := bodies.unpack(piece, unpackers, limit + 1 - size)):
+            continue
         pieces.append(piece)
+        if text_only and size < bodies.SNIFFED:
+            kind = response.headers.get("Content-Type", "")
+            if bodies.is_binary(b"".join(pieces), kind):
+                return False
         size += len(piece)
     if size <= limit:
         for unpacker in unpackers:
@@ -151,10 +149,12 @@ def _pass_over(response: Response, detail: str) -> None:
     response.skipped, response.detail, response.size = "not_html", detail, _stated_size(response)
 
 
-def _refuse(response: Response, status: int) -> None:
-    if walls.is_wall(response.headers, response.body or b""):
+def _refuse(request: Request, response: Response, status: int) -> None:
+    if walls.is_wall(response.headers, (status >= 400 and response.body) or b""):
         response.error, response.detail = "bot_wall", walls.DETAIL
     elif status >= 400:
         response.error = "http"
         response.detail = f"The server answered {status}{_PHRASES.get(status, '')}."
-        response.temporary = status in (408, 429) or status >= 500
+        response.temporary = status in (408, 429) or 500 <= status < 600
+    elif status < 200 or (status == 304 and not request.headers):
+        response.error, response.detail = "protocol", f"The server answered {status} unasked."

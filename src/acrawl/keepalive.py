@@ -12,8 +12,9 @@ from aiohttp.connector import Connection
 from aiohttp.http_writer import _serialize_headers
 from multidict import CIMultiDict, CIMultiDictProxy
 
-MAX_HEADER_SIZE = 256 * 1024
-MAX_HEADERS = 512
+#: Their product is what one response's headers can make a worker hold.
+MAX_HEADER_SIZE = 64 * 1024
+MAX_HEADERS = 256
 
 
 class Answer(NamedTuple):
