@@ -102,6 +102,8 @@ class Discovery:
     def _list(self, home: _Home, url: str, nesting: int) -> None:
         # Hosts may share a sitemap, and each takes its own URLs from it.
         key = f"{home.seed.site.host} {url}"
+        if len(url) > self.config.max_url_length:
+            return
         if key not in self._listed and nesting <= MAX_NESTING and home.listed < MAX_SITEMAPS:
             self._listed.add(key)
             home.listed += 1
@@ -110,13 +112,14 @@ class Discovery:
 
     async def _read(self, home: _Home, url: str, nesting: int) -> None:
         response = await self.errands.get(url, home.seed.site, sitemap_xml.MAX_SIZE)
-        if response.error or not response.body:
-            if response.error and not (response.status and url.endswith("/sitemap.xml")):
-                self.stats.warn(f"The sitemap {url} could not be read. {response.detail}")
+        if response.error or response.body is None:
+            if not (response.status and url.endswith("/sitemap.xml")):
+                why = response.detail or "Its redirects lead nowhere."
+                self.stats.warn(f"The sitemap {url} could not be read. {why}")
             return
-        if response.truncated:
-            self.stats.warn(f"Only the first 50 MiB of the sitemap {url} were read.")
         listing = await asyncio.to_thread(sitemap_xml.read_sitemap, response.body, url)
+        if listing.problem:
+            self.stats.warn(f"The sitemap {url} is incomplete. {listing.problem}")
         for sitemap in listing.sitemaps:
             self._list(home, sitemap, nesting + 1)
         for start in range(0, len(listing.pages), _BATCH):

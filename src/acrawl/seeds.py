@@ -214,7 +214,7 @@ def _json_seeds(lines: Iterator[str], name: str) -> Iterator[str]:
 def _sitemap_seeds(lines: Iterator[str], name: str) -> Iterator[str]:
     from acrawl.sitemap_xml import read_sitemap
 
-    pages, sitemaps = read_sitemap("".join(lines).encode(), "about:blank")
+    pages, sitemaps, _ = read_sitemap("".join(lines).encode(), "about:blank", float("inf"))
     if not (pages or sitemaps):
         raise InputError(f"{name} is HTML or XML, but not a sitemap with URLs. Give a list.")
     return iter(pages + sitemaps)
