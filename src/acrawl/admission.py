@@ -29,7 +29,10 @@ FINAL_REASONS = frozenset(
     ("excluded", "not_included", "logout", "max_url_length", "max_repeats", "max_variants")
 )
 
-_LOGOUT = re.compile(r"(?<![a-z])(?:log|sign)[-_ ]?(?:out|off)(?![a-z])", re.IGNORECASE)
+# A word of its own, also in camel case: `/doLogout` and `/logoutUser`, but not `/blog-out`.
+_LOGOUT = re.compile(
+    r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:(?:log|sign)(?:[-_+]|%20)?(?:out|off))(?![a-z])"
+)
 
 
 def _listed_patterns(config: Config) -> list[str]:

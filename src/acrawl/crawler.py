@@ -86,7 +86,7 @@ class Client:
 
 
 def _overdue(url: str, config: Config, deadline: float | None) -> Page:
-    url = urls.without_login(urls.seed_url(url) or url)
+    url = urls.without_login(valid) if (valid := urls.seed_url(url)) else urls.redacted(url)
     head = lines.Head(url, url, error="timeout", seed=url, max_depth=0)
     head.detail = f"There was no answer within the deadline of {deadline:g} s."
     head.fetched_at = lines.timestamp(time.time())

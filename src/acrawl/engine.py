@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass, field
@@ -157,11 +156,7 @@ class Engine:
             if url := urls.seed_url(seed):
                 self.frontier.add_seed(self._identity.keep_login(url), urls.is_bare(seed))
             else:
-                # What looks like a password stays out of the output here too.
-                text = re.sub(
-                    r"(?<=//)[^@]*@", "", seed.encode("utf-8", "replace").decode(), count=1
-                )
-                invalid[text] = None
+                invalid[urls.redacted(seed)] = None
             yield
 
     def _check_secrets(self) -> None:

@@ -61,12 +61,14 @@ class Frontier:
     def seed(self, url: str, origin: Site | None = None) -> Seed:
         """`origin` is the site that redirected here, for a seed that the user did not give."""
         host = urls.host_of(url)
-        site = self._sites.get(host)
+        # A site that a redirect chose shares nothing with one that the user named.
+        key = host if origin is None else f"{host} {origin.host}"
+        site = self._sites.get(key)
         if site is None:
             allow_private = self._config.allow_private and (origin is None or bool(origin.private))
-            site = self._sites[host] = Site(url, allow_private)
+            site = self._sites[key] = Site(url, allow_private)
             site.given = origin is None
-        site.plain = site.plain or url.startswith("http:")
+        site.plain = site.plain or (url.startswith("http:") and (origin is None or origin.plain))
         seed = Seed(url, urls.Scope(url, self._config.scope, self._allowed), site)
         site.seeds.setdefault(seed.scope.folder, seed)
         return seed

@@ -1,12 +1,16 @@
 """How one crawl presents itself to each host: headers, passwords, cookies, proxy and TLS."""
 
+import base64
 import ssl
+import urllib.parse
 import urllib.request
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
+from http.cookies import Morsel
 from pathlib import Path
 
 import aiohttp
+from aiohttp._cookie_helpers import _COOKIE_NAME_RE
 from multidict import CIMultiDict
 from yarl import URL
 
@@ -60,6 +64,17 @@ def _trusting(ca_file: Path) -> ssl.SSLContext:
     return context
 
 
+class _Jar(aiohttp.CookieJar):
+    def _build_morsel(self, cookie: "Morsel[str]") -> "Morsel[str]":
+        # A value goes back as it came. aiohttp either adds quotes or takes them off.
+        return cookie
+
+
+def _is_cookie(line: str) -> bool:
+    # aiohttp would log a bad name, and so put a site's text on stderr.
+    return line.isprintable() and bool(_COOKIE_NAME_RE.match(line.partition("=")[0].strip()))
+
+
 class Identity:
     def __init__(self, config: Config, proxies: Proxies) -> None:
         self._config = config
@@ -98,10 +113,12 @@ class Identity:
         """Remember a seed's `user:password@` for its origin, and give the URL without it."""
         clean = urls.without_login(url)
         if clean is not url:
-            parsed = URL(url, encoded=True)
-            # The pair is joined by a colon, so a colon in the user's name cannot be told apart.
-            user, _, password = f"{parsed.user or ''}:{parsed.password or ''}".partition(":")
-            self._logins[urls.origin_of(clean)] = aiohttp.encode_basic_auth(user, password)
+            user, _, password = url.split("/")[2].rpartition("@")[0].partition(":")
+            pair = urllib.parse.unquote_to_bytes(f"{user}:{password}")
+            origin, login = urls.origin_of(clean), f"Basic {base64.b64encode(pair).decode()}"
+            self._logins[origin] = login
+            if self._config.upgrade_https and origin == f"http://{urls.name_of(clean)}":
+                self._logins.setdefault(origin.replace("http", "https", 1), login)
         return clean
 
     def proxy(self, url: str) -> URL | None:
@@ -140,6 +157,6 @@ class Identity:
             # A jar for each site: none can plant a cookie in another, or crowd its cookies out.
             site = request.site
             if site.jar is None:
-                site.jar = aiohttp.CookieJar(unsafe=True, quote_cookie=False)
-            lines = [line for line in response.headers.getall("Set-Cookie") if line.isprintable()]
+                site.jar = _Jar(unsafe=True)
+            lines = list(filter(_is_cookie, response.headers.getall("Set-Cookie")))
             site.jar.update_cookies_from_headers(lines, URL(request.target, encoded=True))

@@ -17,6 +17,9 @@ ScopeKind = Literal["host", "subdomains", "path"]
 
 WEB_SCHEMES = ("http://", "https://")
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+_LOGIN = re.compile(
+    r"\A(?!mailto:)(\s*+(?:[\w+.-]*+:)?//|(?=[^@]*:)).*@", re.IGNORECASE | re.DOTALL
+)
 
 
 def normalize(url: str) -> str | None:
@@ -62,10 +65,17 @@ def without_login(url: str) -> str:
     """The URL less its `user:password@`."""
     if "@" not in url:
         return url
-    start = url.find("//") + 2
+    start = url.find(":") + 3
+    if url[start - 2 : start] != "//":
+        return url
     end = url.find("/", start)
     at = url.rfind("@", start, end if end >= 0 else len(url))
     return url if at < 0 else url[:start] + url[at + 1 :]
+
+
+def redacted(text: str) -> str:
+    """Text that is no valid URL, less all that may be meant as a password."""
+    return _LOGIN.sub(r"\1", text.encode("utf-8", "replace").decode(), count=1)
 
 
 def origin_of(url: str) -> str:

@@ -47,7 +47,7 @@ def command(url: str, config: Config, as_json: bool, out: Path | None) -> int:
     from acrawl.files import check_free, writing
 
     if not urls.seed_url(url):
-        raise InputError(f"{urls.without_login(url)!r} is not an http or https URL.")
+        raise InputError(f"{urls.redacted(url)!r} is not an http or https URL.")
     if out and str(out) != "-":
         check_free(out, config.overwrite)
     page = run_async(fetch(url, _with_parts(config, as_json)))
