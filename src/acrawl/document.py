@@ -14,8 +14,14 @@ Attributes = dict[str, str | None]
 
 _LINKS = tuple(LexborHTMLParser("").create_node(tag).tag_id for tag in ("a", "area"))
 _REFRESH = re.compile(
-    r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.+))""", re.IGNORECASE | re.DOTALL
+    r"""\s*+[\d.]++(?=[;,\s])\s*+[;,]?+\s*+(?:url\s*=\s*)?+(?:'([^']*)|"([^"]*)|(.+))""",
+    re.IGNORECASE | re.DOTALL,
 )
+_JSON_WRAPPING = re.compile(
+    r"\A(?:<!--|<!\[CDATA\[|[/* ])+|(?:// ?|/\* ?)?(?:-->|\]\]>)(?: ?\*/)?\Z|;\Z"
+)
+#: Levels of JSON-LD. Much deeper, and a reader of the line would run out of stack.
+MAX_JSON_DEPTH = 64
 _HIDDEN_STYLE = re.compile(r"(?:^|;)\s*display\s*:\s*none", re.IGNORECASE)
 
 
@@ -98,10 +104,11 @@ class Document:
         for node in self.tree.css('script[type^="application/ld+json" i]'):
             try:
                 # Raw line ends inside strings are common, and mean no more than a space.
-                block = msgspec.json.decode(squeeze(node.text()))
+                block = msgspec.json.decode(_JSON_WRAPPING.sub("", squeeze(node.text())))
             except (msgspec.DecodeError, RecursionError):
                 continue
-            blocks.extend(block if isinstance(block, list) else [block])
+            if _is_shallow(block):
+                blocks.extend(block if isinstance(block, list) else [block])
         return blocks
 
     @cached_property
@@ -115,6 +122,17 @@ class Document:
         }
         # A page that hides everything shows it once its scripts have run.
         return block_text([body], hidden) or block_text([body])
+
+
+def _is_shallow(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_JSON_DEPTH):
+        holders = (
+            v.values() if isinstance(v, dict) else v for v in level if type(v) in (dict, list)
+        )
+        if not (level := [inner for holder in holders for inner in holder]):
+            return True
+    return False
 
 
 def _is_foreign(node: LexborNode) -> bool:

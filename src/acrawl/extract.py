@@ -1,6 +1,7 @@
 """From a body to the content of its line: a pure function, with one parse."""
 
 import importlib
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -17,6 +18,11 @@ from acrawl.page import Error, Page, Record, blank_record
 
 if TYPE_CHECKING:
     from acrawl.config import Config
+
+#: Each tag may repeat the base URL, so a long one and many tags would make gigabytes of links.
+MAX_URL_BYTES = 2**28
+# XHTML may close these in the start tag. To an HTML parser the rest of the page is then their text.
+_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)(\s[^<>]*)?/>")
 
 
 class Recipe(msgspec.Struct, frozen=True, array_like=True):
@@ -60,7 +66,8 @@ def recipe_of(config: "Config") -> Recipe:
 
 
 def decode(body: bytes, content_type: str | None) -> str:
-    return html_to_unicode(content_type, body)[1]
+    # On a body that ends just there, w3lib's detector panics and writes to stderr.
+    return html_to_unicode(content_type, body + b" " if body[-5:].lower() == b"<meta" else body)[1]
 
 
 def extract_page(job: Job, recipe: Recipe) -> Extracted:
@@ -80,7 +87,10 @@ def _extract(job: Job, recipe: Recipe) -> Extracted:
     if job.is_text:
         _fill_from_text(record, source, job, recipe)
         return Extracted(lines.encode(record))
-    doc = Document(source, job.url)
+    is_xhtml = "xhtml" in (job.content_type or "")
+    doc = Document(_SELF_CLOSED.sub(r"<\1\2></\1>", source) if is_xhtml else source, job.url)
+    if len(doc.base) > 200 and len(doc.base) * source.count("<") > MAX_URL_BYTES:
+        return Extracted(error="too_complex", detail="Its URLs would take too much memory.")
     links, nofollow = find_links(doc)
     is_nearly_empty = shells.is_nearly_empty(doc)
     if is_nearly_empty and walls.is_wall({}, job.body):

@@ -47,7 +47,7 @@ def _resolved(base: str, hrefs: list[str]) -> list[str]:
         url = url.partition("#")[0]
         if not url.startswith(own):
             url = urls.without_login(url) if url.startswith(urls.WEB_SCHEMES) else ""
-        if not depends_on_page and len(url) < 500:
+        if not depends_on_page and len(url) + len(href) < 1000:
             (in_origin if href.startswith(_ROOTED) else in_folder)[href] = url
         return url
 
