@@ -129,6 +129,13 @@ def test_content_survives_a_misleading_wrapper(html):
     assert lines(html.format(paragraphs(PROSE[:6])))[-7:] == ["The river", *PROSE[:6]]
 
 
+def test_a_manual_keeps_the_sidebars_in_its_text():
+    html = f"""<meta name="generator" content="DocBook XSL"><div class="chapter"><h1>The river</h1>
+        <p>{PROSE[0]}</p><div class="sidebar"><p>{PROSE[1]}</p></div><p>{PROSE[2]}</p></div>
+        <div class="navfooter"><a href="/next">Next</a></div>"""
+    assert lines(html) == ["The river", *PROSE[:3]]
+
+
 def test_an_empty_shell_falls_back_to_its_json_ld():
     data = f'{{"@type": "Article", "articleBody": "{PROSE[0]}\\n<b>{PROSE[1]}</b>"}}'
     html = f'<script type="application/ld+json">{data}</script><div id="app"></div>'

@@ -1,7 +1,7 @@
 """Which blocks to keep: the model's opinion, within rules that hold on every page."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
 
@@ -46,12 +46,7 @@ def choose(survey: Survey, chances: list[float], meta: Mapping[str, str]) -> lis
     keep = [chance >= least for chance in chances]
     if survey.title:
         keep[survey.title.start] = True
-    manual = bool(_MANUAL_MAKERS.search(meta.get("generator", "")))
-    whole = manual or len(blocks) <= _FEW_BLOCKS or not _is_promoted(meta)
-    gaps = _whole(survey, keep, frame) if whole else _gaps(survey, keep)
-    # Within the body of a manual, `related` and `sidebar` name parts of the text.
-    within_manual = manual and (frame is not None or len(blocks) - 1 not in gaps)
-    welcome = (_PLAIN, _UNWANTED) if within_manual else (_PLAIN,)
+    gaps, welcome = _filling(survey, keep, frame, meta)
     for number in gaps:
         keep[number] |= standing[number] in welcome
     for number in [*_lost_items(survey, keep)]:
@@ -61,6 +56,21 @@ def choose(survey: Survey, chances: list[float], meta: Mapping[str, str]) -> lis
         if keep[block.end] and block.tag in HEADINGS:
             keep[block.start] |= standing[block.start] == _PLAIN
     return keep
+
+
+def _filling(
+    survey: Survey, keep: list[bool], frame: Part | None, meta: Mapping[str, str]
+) -> tuple[Sequence[int], tuple[int, ...]]:
+    """The blocks that stay whatever their chances, if they are of one of these ranks."""
+    count = len(keep)
+    manual = bool(_MANUAL_MAKERS.search(meta.get("generator", "")))
+    if not manual and count > _FEW_BLOCKS and _is_promoted(meta):
+        return _gaps(survey, keep), (_PLAIN,)
+    whole = _whole(survey, keep, frame)
+    # Within the body of a manual, `related` and `sidebar` name parts of the text.
+    if manual and (frame or whole.stop < count):
+        return whole, (_PLAIN, _UNWANTED)
+    return whole, (_PLAIN,)
 
 
 def _is_promoted(meta: Mapping[str, str]) -> bool:
