@@ -118,7 +118,7 @@ class Document:
         if body is None:
             return ""
         hidden = {
-            node.mem_id for node in body.css('[hidden],[style*="none" i]') if _is_hidden(node)
+            node.mem_id for node in body.css('[hidden],[style*="none" i]') if is_hidden(node)
         }
         # A page that hides everything shows it once its scripts have run.
         return block_text([body], hidden) or block_text([body])
@@ -143,7 +143,7 @@ def _is_foreign(node: LexborNode) -> bool:
     return parent is not None and parent.tag != "head"
 
 
-def _is_hidden(node: LexborNode) -> bool:
+def is_hidden(node: LexborNode) -> bool:
     attributes = node.attributes
     if "hidden" not in attributes:
         return _HIDDEN_STYLE.search(attributes.get("style") or "") is not None

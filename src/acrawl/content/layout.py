@@ -14,7 +14,7 @@ from selectolax.lexbor import LexborNode
 
 from acrawl.content.text import BLOCKS, INVISIBLE
 from acrawl.document import Attributes
-from acrawl.document import _is_hidden as is_hidden
+from acrawl.document import is_hidden as is_hidden
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 _INLINE = frozenset(
