@@ -57,6 +57,7 @@ class Frontier:
         if url not in self.seen:
             self.seen.add(url)
             self.gathered[url] = bare
+            self.queues.note_seed(url)
 
     def seed(self, url: str, origin: Site | None = None) -> Seed:
         """`origin` is the site that redirected here, for a seed that the user did not give."""

@@ -8,6 +8,7 @@ path to a URL is the shortest.
 from collections import defaultdict, deque
 from collections.abc import Callable
 
+from acrawl import urls
 from acrawl.config import Config
 from acrawl.visits import Referrer, Visit
 
@@ -34,8 +35,12 @@ class Queues:
         self._dormant: dict[str, list[Entry]] = {}
         self._order: deque[str] = deque()
         self._taken: dict[str, int] = {}
-        # All seeds are known from the start, so depth 1 is always the shortest.
-        self._levels: dict[str, _Level] | None = {} if (config.max_depth or 0) > 1 else None
+        self._levels: dict[str, _Level] | None = {} if config.max_depth else None
+        self._seed_hosts: set[str] = set()
+
+    def note_seed(self, url: str) -> None:
+        if self._levels is not None and self._config.scope == "subdomains":
+            self._seed_hosts.add(urls.host_of(url))
 
     def add(self, host: str, entry: Entry, depth: int) -> None:
         self.size += 1
@@ -121,7 +126,11 @@ class Queues:
         """Hosts that can link to each other within scope share their levels."""
         if self._config.allow_host:
             return ""
-        return ".".join(host.split(".")[-2:]) if self._config.scope == "subdomains" else host
+        if self._config.scope != "subdomains":
+            return host
+        labels = host.split(".")
+        domains = (".".join(labels[-count:]) for count in range(1, len(labels) + 1))
+        return next(filter(self._seed_hosts.__contains__, domains), ".".join(labels[-2:]))
 
     def _level(self, host: str) -> _Level:
         assert self._levels is not None
