@@ -193,6 +193,8 @@ class Scheduler:
 
     def _open_more(self) -> bool:
         """Find work for an idle worker, or end the crawl."""
+        if self._stalled:  # another host would only wait for room too
+            return False
         self._open_some(min(len(self.lanes) + 1, MAX_OPEN_HOSTS))
         if not self.lanes and self._frontier.start_checks():
             self._open_some()
