@@ -58,12 +58,19 @@ class Pace:
 
     def join(self, rate: float) -> None:
         self.rates.append(rate)
-        self._adjust()
+        self._readjust()
 
     def leave(self, rate: float) -> None:
         self.rates.remove(rate)
         if self.rates:
-            self._adjust()
+            self._readjust()
+
+    def _readjust(self) -> None:
+        """A new limiter starts full, so the wait that the old one was owed becomes a pause."""
+        old = self._limiter
+        self._adjust()
+        if self._rate and old and old is not self._limiter and not old.has_capacity():
+            self.pause(1 / self._rate)
 
     def obey_delay(self, seconds: float) -> None:
         self._delay = max(self._delay, seconds)
