@@ -72,7 +72,8 @@ class Client:
         config = self._fetch_config(options)
         try:
             async with asyncio.timeout(deadline), Crawl(str(url), config, self, True) as pages:
-                page = await anext(pages)
+                if (page := await anext(pages, None)) is None:
+                    raise RuntimeError("The client was closed before the page came.")
                 # Under `reseed` the seed's target follows, and is the page that was meant.
                 is_reseeded = config.reseed and page.skipped == "offsite_redirect"
                 return await anext(pages, page) if is_reseeded else page
@@ -168,6 +169,7 @@ class Crawl:
 
     def _conclude(self) -> None:
         self.stats.ended = self.stats.ended or time.time()
+        self.engine.outlet.flush()
         error = self.engine.tasks.ended.result()
         if isinstance(error, NetworkDownError):
             self.stats.stopped = (
@@ -176,7 +178,6 @@ class Crawl:
             )
         elif error:
             raise error
-        self.engine.outlet.flush()
 
     @property
     def queued(self) -> int:

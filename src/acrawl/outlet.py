@@ -22,6 +22,7 @@ class Outlet:
         self.on_room: Callable[[], None] = lambda: None
         self.is_full = False
         self._file = file
+        self._failure: OutputError | None = None
         self._tasks = tasks
         self._keep_responses = keep_responses
         self._unwritten: list[bytes] = []
@@ -37,9 +38,9 @@ class Outlet:
             self._unwritten.append(line)
             self._unwritten_size += len(line)
             if self._unwritten_size >= FLUSH_SIZE:
-                self.flush()
+                self._write()
             elif self._timer is None:
-                self._timer = asyncio.get_running_loop().call_later(FLUSH_DELAY, self._flush_late)
+                self._timer = asyncio.get_running_loop().call_later(FLUSH_DELAY, self._write)
         if self._unread is not None:
             self._unread.append((line, response if self._keep_responses else None))
             self._unread_size += len(line)
@@ -49,19 +50,22 @@ class Outlet:
             self._arrived.set()
 
     def flush(self) -> None:
+        """Write what is waiting. Raises, once, if this or an earlier write failed."""
+        self._write()
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
+
+    def _write(self) -> None:
         if self._timer:
             self._timer.cancel()
         lines, self._unwritten, self._unwritten_size, self._timer = self._unwritten, [], 0, None
-        if self._file and lines:
-            # After a failure nothing more is written: a line must never come without its parent's.
-            file, self._file = self._file, None
-            file.write(b"".join(lines))
-            self._file = file
-
-    def _flush_late(self) -> None:
         try:
-            self.flush()
+            if self._file and lines:
+                self._file.write(b"".join(lines))
         except OutputError as error:
+            # Nothing more is written: a line must never come without its parent's.
+            self._file, self._failure = None, error
             self._tasks.end(error)
 
     def stop_keeping(self) -> None:
