@@ -92,7 +92,7 @@ def images(doc: Document) -> list[Image]:
     for node in doc.tree.tags("img"):
         attributes = node.attributes
         # A lazy image's `src` is a placeholder.
-        first_of_set = (attributes.get("srcset") or "").strip().partition(" ")[0].rstrip(",")
+        first_of_set = squeeze(attributes.get("srcset") or "").partition(" ")[0].rstrip(",")
         sources = (*map(attributes.get, ("data-src", "data-lazy-src", "src")), first_of_set)
         if url := next(filter(None, map(doc.resolve, sources)), None):
             alt = squeeze(attributes["alt"] or "") if "alt" in attributes else None
