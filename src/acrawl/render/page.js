@@ -32,7 +32,9 @@
   const { setTimeout, clearTimeout, requestAnimationFrame } = window;
   const now = performance.now.bind(performance);
   const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
-  const frame = () => Promise.race([new Promise(requestAnimationFrame), sleep(250)]);
+  // Observers hear of a frame only after its animation callbacks, hence the sleep.
+  const frame = () =>
+    Promise.race([new Promise(requestAnimationFrame), sleep(500)]).then(() => sleep(0));
 
   let changedAt = 0;
   const changes = new MutationObserver(() => (changedAt = now()));

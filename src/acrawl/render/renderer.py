@@ -15,8 +15,9 @@ from acrawl.errors import InputError, OptionError
 from acrawl.extract import Extracted
 from acrawl.render.browser import TABS, Browsers, find_program
 from acrawl.render.network import Network, Traffic
-from acrawl.render.result import Rendered, first_line
+from acrawl.render.result import Rendered
 from acrawl.visits import Response, Visit
+from acrawl.wording import clipped
 
 #: A host whose requests wait long for their turn leaves tabs to the others.
 TABS_PER_HOST = TABS // 2
@@ -36,6 +37,7 @@ class Renderer:
         self._network = network
         self._redirect = redirect
         self._pages = 0
+        self._retrying = asyncio.Lock()
         self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
     async def open(self, stack: AsyncExitStack) -> None:
@@ -53,8 +55,10 @@ class Renderer:
         self._pages += 1
         async with self._shares.setdefault(visit.host, asyncio.Semaphore(TABS_PER_HOST)):
             rendered = await self._show(visit, response)
-            if rendered.is_blameless:
-                rendered = await self._show(visit, response)
+            if rendered.may_retry:
+                # One at a time, so that a page that kills the browser fails no other twice.
+                async with self._retrying:
+                    rendered = await self._show(visit, response)
         self._pages -= 1
         return rendered
 
@@ -73,7 +77,7 @@ class Renderer:
             self._network.stats.warn(str(error))
             return Rendered(problem=str(error))
         except Exception as error:  # a dead driver raises a bare Exception
-            return Rendered(problem=f"The browser failed: {first_line(error)}", is_blameless=True)
+            return Rendered(problem=f"The browser failed: {_first_line(error)}", may_retry=True)
 
     def follow(self, visit: Visit, response: Response, url: str) -> None:
         """Treat a script's navigation as the server's redirect."""
@@ -89,6 +93,11 @@ class Renderer:
         if problem:
             found.error, found.detail = "render", problem
         return found
+
+
+def _first_line(error: Exception) -> str:
+    """Playwright's messages go on with a log, and a page's can be anything."""
+    return clipped(str(error).partition("\n")[0].encode("utf-8", "replace").decode(), 200)
 
 
 def _check_selector(selector: str | None) -> None:

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from acrawl.wording import clipped
-
 
 @dataclass(frozen=True)
 class Rendered:
@@ -13,11 +11,6 @@ class Rendered:
     #: One sentence on what went wrong.
     problem: str | None = None
     #: The problem may be another page's doing.
-    is_blameless: bool = False
+    may_retry: bool = False
     #: The URL that a script went to.
     left_for: str | None = None
-
-
-def first_line(error: BaseException | None) -> str:
-    """Playwright's messages go on with a log, and a page's can be anything."""
-    return clipped(str(error).partition("\n")[0].encode("utf-8", "replace").decode(), 200)

@@ -6,13 +6,12 @@ from codecs import BOM_UTF8
 from typing import Any
 
 import msgspec
-from playwright.async_api import Error
 
 from acrawl.config import Config
 from acrawl.render.network import Traffic
 from acrawl.render.relay import Relay
-from acrawl.render.result import Rendered, first_line
-from acrawl.render.tab import ScriptError, Tab
+from acrawl.render.result import Rendered
+from acrawl.render.tab import Tab
 from acrawl.visits import Response
 
 #: Seconds for which a page that shows something may go on loading.
@@ -77,17 +76,13 @@ class Showing:
         if work.done() and not work.exception():
             tab.is_free = tab.uses < MAX_USES
             return work.result()
-        # The page before this one can hang or crash the tab as it is unloaded.
-        is_blameless = not tab.has_browser or (tab.uses > 0 and not self._has_begun)
         if tab.gone.done():
-            problem = "The browser crashed on this page."
-        elif not work.done():
+            return Rendered(problem="The browser crashed on this page.", may_retry=True)
+        if not work.done():
             problem = f"A script kept the page busy for more than {self._config.timeout:g} s."
-        elif isinstance(work.exception(), Error | ScriptError | msgspec.ValidationError):
-            problem = f"The page could not be read: {first_line(work.exception())}"
-        else:
-            return work.result()
-        return Rendered(problem=problem, is_blameless=is_blameless)
+            # The page before this one can hang the tab as it is unloaded.
+            return Rendered(problem=problem, may_retry=tab.uses > 0 and not self._has_begun)
+        return work.result()
 
     async def _work(self) -> Rendered:
         tab, config = self._tab, self._config

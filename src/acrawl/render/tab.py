@@ -6,7 +6,7 @@ lifts the same-origin policy for what it fulfils.
 
 import asyncio
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from typing import Any, Self
 
@@ -72,7 +72,7 @@ class Tab:
 
     async def _intercept(self) -> None:
         for name in EVENTS:
-            self._session.on(name, lambda event, name=name: self._tell(name, event))  # type: ignore[misc]
+            self._session.on(name, partial(self._tell, name))
         tree, *_ = await asyncio.gather(
             self.send("Page.getFrameTree"),
             self.send("Network.enable", maxTotalBufferSize=0, maxResourceBufferSize=0),
@@ -91,10 +91,6 @@ class Tab:
     @property
     def is_sound(self) -> bool:
         return self.is_free and not self.gone.done()
-
-    @property
-    def has_browser(self) -> bool:
-        return self._context.browser is not None and self._context.browser.is_connected()
 
     async def send(self, method: str, **params: Any) -> Event:
         return await self._session.send(method, params)
