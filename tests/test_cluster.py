@@ -202,6 +202,15 @@ async def test_a_page_limit_is_exact_over_all_groups_and_may_be_raised(dask, web
     assert not +stats.left_out
 
 
+async def test_groups_share_the_rate_of_a_host_that_holds_their_sitemaps(dask, serve, out):
+    store = await serve({"*": reply("<urlset/>", Content_Type="text/xml")})
+    robots = "".join(f"Sitemap: {store.url(f'/{n}.xml')}\n" for n in range(12))
+    sites = [await serve({"/": links(), "/robots.txt": robots}) for _ in range(2)]
+    await run(dask.address, homes(sites), out, rate=30)
+    assert len(store.paths) == 24
+    assert_polite([store], 30)
+
+
 async def test_a_slow_group_makes_way_for_the_next(dask, serve, out):
     last = await serve({"/": links()})
 

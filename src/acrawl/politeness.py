@@ -169,11 +169,14 @@ class Paces:
     """Each host's `Pace`."""
 
     def __init__(self) -> None:
+        #: Makes the pace of a host that has none yet.
+        self.new: Callable[[str], Pace] = lambda host: Pace()
         self._used: dict[str, Pace] = {}
         self._resting: OrderedDict[str, Pace] = OrderedDict()
 
     def join(self, host: str, rate: float) -> Pace:
-        pace = self._used[host] = self._used.get(host) or self._resting.pop(host, None) or Pace()
+        known = self._used.get(host) or self._resting.pop(host, None)
+        pace = self._used[host] = known or self.new(host)
         pace.join(rate)
         return pace
 

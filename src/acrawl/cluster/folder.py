@@ -5,7 +5,6 @@ worker that it sees the same folder and the same locks.
 """
 
 import asyncio
-import os
 import shutil
 import time
 from collections import defaultdict
@@ -16,27 +15,34 @@ from pathlib import Path
 import msgspec
 
 from acrawl import urls
-from acrawl.cluster.groups import Plan, group_numbers, site_of
+from acrawl.cluster.groups import Plan, group_numbers, owner
 from acrawl.config import Config
 from acrawl.errors import InputError, OutputError
 from acrawl.output import CrawlFile, count_lines
 from acrawl.records import load
 
 PLAN = "acrawl-groups.json"
-_EARLIER = ".acrawl-since"
+#: For files that last as long as a run.
+SCRATCH = ".acrawl-scratch"
 #: Seconds for which a part's last writer may take to notice that it is no longer wanted.
 LOCK_PATIENCE = 60
 _BATCH = 5000
 
 
+def try_lock(path: Path) -> CrawlFile | None:
+    """The file, locked as a crawl locks it; None if another holds it."""
+    try:
+        return CrawlFile(path, resume=True, overwrite=False)
+    except InputError:
+        return None
+
+
 def is_locked(path: Path) -> bool:
     if not path.is_file():
         return False
-    try:
-        CrawlFile(path, resume=True, overwrite=False).close()
-    except InputError:
-        return True
-    return False
+    if held := try_lock(path):
+        held.close()
+    return held is None
 
 
 async def released(path: Path) -> None:
@@ -59,10 +65,10 @@ class Folder:
         self._is_new = not path.exists()
         with self._writing():
             path.mkdir(exist_ok=True)
-        try:
-            self._lock = CrawlFile(self.path / PLAN, resume=True, overwrite=False)
-        except InputError:
-            raise InputError(f"Another crawl is writing {path}.") from None
+            (path / SCRATCH).mkdir(exist_ok=True)
+        if (lock := try_lock(self.path / PLAN)) is None:
+            raise InputError(f"Another crawl is writing {path}.")
+        self._lock = lock
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -77,7 +83,7 @@ class Folder:
         return self.path / f"part-{number:05}.jsonl"
 
     def earlier(self, number: int) -> Path:
-        return self.path / _EARLIER / self.part(number).name
+        return self.path / SCRATCH / self.part(number).name
 
     @property
     def parts(self) -> list[Path]:
@@ -123,12 +129,11 @@ class Folder:
         numbers = group_numbers(plan)
         batch: defaultdict[int, list[bytes]] = defaultdict(list)
         with self._writing():
-            (self.path / _EARLIER).mkdir(exist_ok=True)
             for number in range(len(plan.groups)):
                 self.earlier(number).write_bytes(b"")
         for count, page in enumerate(load(earlier), 1):
             host = urls.host_of(page.url) if urls.normalize(page.url) == page.url else ""
-            if (site := site_of(host, numbers) if plan.subdomains else host) in numbers:
+            if (site := owner(host, numbers, plan.subdomains)) in numbers:
                 batch[numbers[site]].append(page.to_json() + b"\n")
             if count % _BATCH == 0:
                 self._append(batch)
@@ -142,8 +147,8 @@ class Folder:
                 file.writelines(lines)
 
     def close(self) -> None:
-        shutil.rmtree(self.path / _EARLIER, ignore_errors=True)
+        shutil.rmtree(self.path / SCRATCH, ignore_errors=True)
         self._lock.close()
         if self._is_new:
             with suppress(OSError):  # it is empty only if the crawl never started
-                os.rmdir(self.path)
+                self.path.rmdir()

@@ -33,9 +33,9 @@ def by_host(seeds: Iterable[str]) -> dict[str, list[str]]:
     return dict(hosts)
 
 
-def site_of(host: str, hosts: Container[str]) -> str:
-    """The shortest of `hosts` that this one is a subdomain of, or else itself."""
-    labels = host.split(".")
+def owner(host: str, hosts: Container[str], subdomains: bool) -> str:
+    """The shortest of `hosts` whose scope holds this one, or else itself."""
+    labels = host.split(".") if subdomains else []
     parents = (".".join(labels[-count:]) for count in range(1, len(labels)))
     return next((parent for parent in parents if parent and parent in hosts), host)
 
@@ -67,7 +67,7 @@ def _sites(hosts: Collection[str], subdomains: bool) -> Iterable[list[str]]:
     """The sets of hosts that can reach each other's pages."""
     sites = defaultdict(list)
     for host in hosts:
-        sites[site_of(host, hosts) if subdomains else host].append(host)
+        sites[owner(host, hosts, subdomains)].append(host)
     return sites.values()
 
 

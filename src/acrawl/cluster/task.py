@@ -12,10 +12,12 @@ from pathlib import Path
 
 import distributed
 
-from acrawl.cluster.folder import PLAN, is_locked, released
+from acrawl.cluster.folder import PLAN, SCRATCH, is_locked, released
+from acrawl.cluster.groups import by_host
 from acrawl.cluster.reports import Report
+from acrawl.cluster.turns import Turns
 from acrawl.config import Config
-from acrawl.crawler import Crawl, crawl
+from acrawl.crawler import Client, Crawl, crawl
 from acrawl.errors import InputError, OutputError
 from acrawl.tuning import raise_file_limit
 from acrawl.version import __version__
@@ -113,16 +115,21 @@ class _Attempt:
         return last
 
     async def _crawl(self) -> None:
-        config = self._group.config
+        config, seeds = self._group.config, self._group.seeds
         assert config.output is not None
         if config.output.exists():
             await released(config.output)
             # The part's last writer may have just used up the hosts' allowance.
             await asyncio.sleep(config.rate and _BURST / config.rate)
-        async with crawl(self._group.seeds, config) as pages:
-            self._pages = pages
-            self._report(pages)
-            await pages.wait()
+        scratch, subdomains = config.output.parent / SCRATCH, config.scope == "subdomains"
+        async with Client(config) as client:
+            client.shared.paces.new = Turns(
+                scratch, by_host(seeds), subdomains, config.rate
+            ).pace_for
+            async with client.crawl(seeds) as pages:
+                self._pages = pages
+                self._report(pages)
+                await pages.wait()
 
     def _is_wanted(self) -> bool:
         """Dask cannot stop a thread. It marks the task when its client cancels it, or is gone."""
