@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -49,6 +49,8 @@ class Shared:
     robots: RobotsCache
     proxies: Proxies
     browsers: Browsers = field(default_factory=Browsers)
+    #: Awaited by each worker between requests. The service slows all its crawls through it.
+    rest: Callable[[], Awaitable[None]] | None = None
 
 
 class Engine:
@@ -93,6 +95,7 @@ class Engine:
             self._open_cache(),
             # A page's HTML can stay the same while what its scripts bring has changed.
             earlier if config.render == "never" else None,
+            shared.rest,
         )
         if config.render != "never":
             from acrawl.render.network import Network

@@ -144,6 +144,11 @@ class Pool:
         self._is_closed = False
 
     @property
+    def waiting(self) -> int:
+        """Pages that no child has yet."""
+        return len(self._backlog)
+
+    @property
     def pids(self) -> list[int]:
         return [child.transport.get_pid() for child in self._children if child.transport]
 

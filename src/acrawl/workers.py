@@ -1,6 +1,7 @@
 """The loop: take a request, send it, and retry it, follow it or hand it on."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -38,10 +39,11 @@ class Workers:
     tasks: Tasks
     cache: "Cache | None"
     earlier: "Earlier | None"
+    rest: Callable[[], Awaitable[None]] | None
 
     async def work(self) -> None:
         """One worker's life."""
-        while taken := await self.scheduler.take():
+        while taken := await (self._take_rested() if self.rest else self.scheduler.take()):
             lane, request = taken
             if response := request.response:
                 # Lines that need no request must not keep the loop to themselves.
@@ -52,6 +54,12 @@ class Workers:
                 if not (response.error and self._try_again(request, response, lane.pace)):
                     self._hand_on(request, response)
             self.scheduler.done(lane)
+
+    async def _take_rested(self) -> tuple[Lane, Request] | None:
+        # A crawl's first page, which is all there is to a fetch, waits for nobody.
+        if self.rest and self.stats.pages:
+            await self.rest()
+        return await self.scheduler.take()
 
     def next_request(self, lane: Lane) -> Request | None:
         request: Request | None
