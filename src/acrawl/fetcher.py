@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from http import HTTPStatus
 from typing import cast
 
@@ -59,7 +58,10 @@ class Fetcher:
                 finally:
                     answer.release()
         except faults.FAULTS as fault:
-            faults.explain(fault, exchange, response, self._config.timeout)
+            if response.status and response.status >= 400:
+                _refuse(request, response, response.status)  # the status has said what matters
+            else:
+                faults.explain(fault, exchange, response, self._config.timeout)
         response.elapsed_ms = int((time.perf_counter() - started) * 10_000) / 10
         return response
 
@@ -91,7 +93,8 @@ class Fetcher:
         elif isinstance(request, Visit) and request.referrer.source == "check":
             response.size = _stated_size(response)
         elif status >= 400:
-            await _read_error_page(answer, response)
+            await _read(answer, response, ERROR_PAGE_SIZE)
+            response.truncated = False
         elif status in REDIRECTS or status == 304:
             response.size = _stated_size(response)
         elif not bodies.is_readable(response.content_type):
@@ -132,12 +135,6 @@ async def _read(answer: Answer, response: Response, limit: int, text_only: bool 
     response.body = b"".join(pieces)[:limit]
     response.size, response.truncated = min(size, limit), size > limit
     return True
-
-
-async def _read_error_page(answer: Answer, response: Response) -> None:
-    with suppress(*faults.FAULTS):  # the status has said what matters
-        await _read(answer, response, ERROR_PAGE_SIZE)
-    response.truncated = False
 
 
 def _stated_size(response: Response) -> int | None:
