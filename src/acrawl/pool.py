@@ -8,7 +8,6 @@ page that is to blame becomes `too_complex`.
 import asyncio
 import itertools
 import os
-import re
 import sys
 import time
 from collections import deque
@@ -17,12 +16,10 @@ from typing import Any, Protocol
 
 import msgspec
 
+from acrawl import weight
 from acrawl.child import FRAME, frame
 from acrawl.extract import Extracted, Job, Recipe, extract_page
 
-#: A page within both limits cannot hold up the loop for long, however it is built.
-LIGHT_SIZE = 64 * 1024
-LIGHT_TAGS = 2000
 #: A batch ends at either limit. A page over the size goes alone.
 BATCH_PAGES = 16
 BATCH_SIZE = 1024 * 1024
@@ -30,14 +27,7 @@ BATCH_SIZE = 1024 * 1024
 STALL = 2.0
 #: Children start once extraction has taken this share of the time, over so many pages in a row.
 BUSY_SHARE, BUSY_PAGES = 0.3, 24
-#: With one process, only a page nested deeper than this goes to a child.
-MAX_NESTING = 400
 
-_NESTING_TAG = re.compile(
-    rb"<(/?)(?!(?:area|base|br|col|dd|dt|embed|hr|img|input|li|link|meta|option|p|param|path|source"
-    rb"|t[dhr]|track|use|wbr)\b)[a-z]",
-    re.IGNORECASE,
-)
 _decode = msgspec.msgpack.Decoder(list[Extracted]).decode
 
 
@@ -63,14 +53,8 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def _is_light(body: bytes) -> bool:
-    return len(body) <= LIGHT_SIZE and body.count(b"<") <= LIGHT_TAGS
-
-
 def _extract_if_shallow(job: Job, recipe: Recipe) -> Extracted | None:
-    steps = (-1 if closing else 1 for closing in _NESTING_TAG.findall(job.body))
-    depths = itertools.accumulate(steps, lambda depth, step: max(0, depth + step))
-    return extract_page(job, recipe) if max(depths, default=0) <= MAX_NESTING else None
+    return extract_page(job, recipe) if weight.looks_shallow(job.body) else None
 
 
 class _Child(asyncio.SubprocessProtocol):
@@ -157,7 +141,7 @@ class Pool:
         order = _Order(job, customer, done, len(job.body) > BATCH_SIZE)
         if self._is_parallel and self._children and self._children[0].is_ready:
             self._queue(order)
-        elif _is_light(job.body):
+        elif weight.is_light(job.body, strictly=not self._is_single):
             self._extract_here(order)
         elif self._is_single:
             self._start(self._extract_in_thread(order))
