@@ -49,6 +49,8 @@ class Frontier:
         self._sites: WeakValueDictionary[str, Site] = WeakValueDictionary()
         self._reserved = 0
         self._reserved_by_host: Counter[str] = Counter()
+        #: URLs whose failed lines are being replaced. They keep their place under a limit.
+        self._promised: set[str] = set()
         #: Until `start`, URLs gather here, where a resumed crawl's lines can strike them off.
         self.gathered: dict[str, Referrer | bool] | None = {}
 
@@ -82,6 +84,8 @@ class Frontier:
             host = urls.host_of(entry[0])
             if not isinstance(entry[1], bool):
                 self.queues.add(host, entry, entry[1].depth)
+            elif entry[0] in self._promised:
+                self.queues.add(host, entry, 0)
             elif reason := self.lacks_room(host):
                 self.left_out[reason] += 1
             else:
@@ -106,14 +110,15 @@ class Frontier:
         elif referrer.source == "check":
             visit.anonymous = host != site.host
             visit.cookies = not visit.anonymous
+        if self._promised and url in self._promised:
+            visit.reserved = True
         return visit
 
     def fall_back(self, visit: Visit) -> None:
         """Try the seed's next spelling. A bare seed's line takes the one that is tried last."""
         url, visit.fallbacks = visit.fallbacks[0], visit.fallbacks[1:]
         visit.target, visit.attempt, visit.response = url, 0, None
-        # Nobody can stand between two private addresses to force the drop to http.
-        visit.site.plain = visit.site.plain or bool(visit.site.private)
+        visit.site.drop_to_http()
         if url not in self.seen:
             self.seen.add(url)
             visit.url = url
@@ -131,6 +136,15 @@ class Frontier:
         self._reserved += 1
         if self._config.max_pages_per_host:
             self._reserved_by_host[host] += 1
+
+    def promise(self, url: str) -> bool:
+        """Reserve a line for a URL that has gathered, whatever the limits. False if it has not."""
+        assert self.gathered is not None
+        is_due = url in self.gathered or (url in self._checks and not self.admission.forbids(url))
+        if is_due:
+            self._promised.add(url)
+            self.reserve(urls.host_of(url))
+        return is_due
 
     def drop(self, visit: Visit, reason: str) -> None:
         """End a visit without a line."""
@@ -193,7 +207,7 @@ class Frontier:
         self.see(url)
         if self.gathered is not None:
             self.gathered[url] = referrer
-        elif self.is_limited and (reason := self.lacks_room(host)):
+        elif self.is_limited and url not in self._promised and (reason := self.lacks_room(host)):
             self.left_out[reason] += 1
         else:
             self.queues.add(host, (url, referrer), referrer.depth)

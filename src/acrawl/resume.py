@@ -1,5 +1,6 @@
 """Continuing a crawl from its file alone. A line says that a URL is done, and where it leads."""
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,9 @@ from acrawl.visits import Referrer, Seed
 
 #: The options that add keys to a line, each with one of those keys.
 _KEYED_OPTIONS = {"prompt": "answer", "since": "change", "handlers": "kind"}
+#: How a line begins, less its two URLs.
+_OPENING = b'{"url":"","final_url":"","redirects":['
+_VALUE = re.compile(rb'(?<=":")(?:[^"\\]|\\.?)*+')
 
 
 class _Line(Head, kw_only=True):
@@ -30,13 +34,18 @@ class _Line(Head, kw_only=True):
     data: Any = None
 
 
+def _opens_a_line(text: bytes) -> bool:
+    """A file with no whole line is about to be emptied, so its start must be ours beyond doubt."""
+    return _OPENING.startswith(_VALUE.sub(b"", text.rstrip(b"\0"), count=2)[: len(_OPENING)])
+
+
 def with_parts_of(path: Path, config: Config) -> Config:
     """The options that give new lines the keys of the file's."""
     if not path.is_file():
         return config
     with path.open("rb") as file:
         first = file.readline()
-    if not first or is_torn(first):
+    if is_torn(first) and _opens_a_line(first):
         return config
     try:
         msgspec.json.decode(first, type=_Line)
@@ -115,9 +124,8 @@ class Replay:
             self._count(line, "")
             return
         seed = self._seeds.get(line.seed) or self._seed(line)
-        if self._config.retry_failed and self._has_failed(line):
+        if self._config.retry_failed and self._has_failed(line) and self._retry(line, seed):
             self._dropped.add(number)
-            self._retry(line, seed)
         else:
             self._settle(line, seed)
 
@@ -144,10 +152,13 @@ class Replay:
             line.error or is_held_back or (line.skipped and line.final_url in self._failed_urls)
         )
 
-    def _retry(self, line: _Line, seed: Seed) -> None:
+    def _retry(self, line: _Line, seed: Seed) -> bool:
+        """Arrange a new line for this one's URL. False if this run's rules would give it none."""
+        frontier = self._frontier
         # A link is still pending from its parent's line. The others have no parent line.
-        if line.url not in self._frontier.seen and line.source in ("link", "sitemap"):
-            self._frontier.offer([line.url], Referrer(seed, line.source, line.depth, line.parent))
+        if line.url not in frontier.seen and line.source in ("link", "sitemap"):
+            frontier.offer([line.url], Referrer(seed, line.source, line.depth, line.parent))
+        return frontier.promise(seed.url if line.source == "seed" else line.url)
 
     def _settle(self, line: _Line, seed: Seed) -> None:
         frontier, host = self._frontier, urls.host_of(line.url)
@@ -155,6 +166,8 @@ class Replay:
         self._pending.pop(line.url, None)
         if line.source == "seed":
             self._pending.pop(seed.url, None)
+            if line.url.startswith("http:"):
+                seed.site.drop_to_http()
         images = [image["url"] for image in line.images] if self._config.check_links else ()
         leads = Leads(line.links, line.nofollow, images, line.follow, (line.kind, line.data))
         frontier.settle(line, seed, leads)

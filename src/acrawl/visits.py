@@ -38,6 +38,11 @@ class Site:
         #: A seed for each distinct scope, by its folder.
         self.seeds: dict[str, Seed] = {}
 
+    def drop_to_http(self) -> None:
+        """Its seed did not answer over https."""
+        # Nobody can stand between two private addresses to force the drop.
+        self.plain = self.plain or bool(self.private)
+
 
 class Seed(Struct):
     url: str
