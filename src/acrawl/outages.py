@@ -17,8 +17,9 @@ from acrawl.visits import Request, Site
 #: So many origins must die in a row before the network is doubted; so many are asked about it.
 SUSPICIOUS_DEATHS = 3
 WITNESSES = 3
-#: Seconds for which the witnesses' word holds.
-VERDICT_LIFETIME = 2.0
+#: Seconds for which the witnesses' word holds: less than an origin's retries take, so that it was
+#: already failing when they answered.
+VERDICT_LIFETIME = 1.0
 
 
 class NetworkDownError(Exception):
@@ -45,6 +46,7 @@ class Outages:
             self._last = origin + "/"
             self._alive.add(origin)
             self._down_since.pop(origin, None)
+            self._lost_at = 0.0
             self._witnesses[origin] = site
             self._witnesses.move_to_end(origin)
             if len(self._witnesses) > WITNESSES + 1:
@@ -78,7 +80,7 @@ class Outages:
     async def _await_network(self, witnesses: dict[str, Site], patience: float) -> None:
         deadline = time.monotonic() + patience
         was_down = False
-        while not any(await asyncio.gather(*map(self._answers, witnesses, witnesses.values()))):
+        while not await self._any_answers(witnesses):
             if time.monotonic() >= deadline:
                 self._lost_at = time.monotonic()
                 return
@@ -87,6 +89,17 @@ class Outages:
         self._up_at = time.monotonic()
         if was_down:
             self._back_at = self._up_at
+
+    async def _any_answers(self, witnesses: dict[str, Site]) -> bool:
+        """The first answer will do: another witness may be slow, or paced."""
+        async with asyncio.TaskGroup() as group:
+            asked = [group.create_task(self._answers(*witness)) for witness in witnesses.items()]
+            for answer in asyncio.as_completed(asked):
+                if await answer:
+                    for task in asked:
+                        task.cancel()
+                    return True
+        return False
 
     async def _answers(self, origin: str, site: Site) -> bool:
         how = {"method": "HEAD", "retries": 0, "hasty": True, "cacheable": False}

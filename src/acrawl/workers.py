@@ -63,6 +63,8 @@ class Workers:
 
     def next_request(self, lane: Lane) -> Request | None:
         request: Request | None
+        while lane.errands and lane.errands[0].done.cancelled():
+            lane.errands.popleft()
         if lane.errands:
             request = lane.errands[0]
             request.response = self.gate.closure(lane)
@@ -114,7 +116,7 @@ class Workers:
         elif response.stale and not request.fresh:
             request.fresh = True
             self._put_back(request)
-        elif response.unreachable and response.error in ("dns", "connect", "timeout"):
+        elif response.unreachable and response.error in ("dns", "connect", "timeout", "tls"):
             return not request.hasty and self._await_origin(request, response, pace)
         else:
             return self._retry(request, response)
