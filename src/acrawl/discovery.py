@@ -84,11 +84,16 @@ class Discovery:
             origin, home.origin = home.origin, None
             await self._search(home, origin)
         elif self.earlier:
-            for url, source, depth, parent in self.earlier.take_urls(host):
-                self.frontier.offer(
-                    [url], Referrer(_seed_for(url, home.seed), source, depth, parent)
-                )
+            self._revisit(host, home.seed, self.earlier)
         self.frontier.queues.finish(host)
+
+    def _revisit(self, host: str, seed: Seed, earlier: "Earlier") -> None:
+        for url, source, depth, parent in earlier.take_urls(host):
+            self.frontier.offer([url], Referrer(_seed_for(url, seed), source, depth, parent))
+        # Nothing may link to these hosts any more.
+        for other in filter(seed.scope.admits_host, earlier.take_neighbours(host)):
+            self._homes.setdefault(other, _Home(seed))
+            self.frontier.queues.wake(other)
 
     async def _search(self, home: _Home, origin: str) -> None:
         site = home.seed.site

@@ -96,7 +96,11 @@ class Recorder:
             lines.timestamp(time.time()),
         )
         self._stats.count(head, needs_js=False)
-        self._outlet.put(lines.join(head, self._blank), None)
+        content = blank_record(self.recipe.keys)
+        if "change" in content:
+            content["change"] = "unknown"
+            self._stats.changes["unknown"] += 1
+        self._outlet.put(lines.join(head, lines.encode(content)), None)
 
     def _sift(self, visit: Visit, response: Response, found: Extracted) -> None:
         """Only a page that needs the browser leaves the fast path."""

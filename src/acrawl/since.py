@@ -37,8 +37,10 @@ class Earlier:
         # The old crawl may be compressed or a pipe, and records are needed in no fixed order.
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115
         self._copies: dict[str, _Copy] = {}
-        #: Each old URL to where it led.
-        self._destinations: dict[str, str] = {}
+        #: Each old URL to where it led; None if it has only ever failed.
+        self._destinations: dict[str, str | None] = {}
+        #: Each seed's host to the other hosts that were crawled from it.
+        self._neighbours: defaultdict[str, set[str]] = defaultdict(set)
         self._urls: defaultdict[str, list[tuple[str, Source, int, str | None]]] = defaultdict(list)
 
     def read(self) -> Iterator[None]:
@@ -51,21 +53,34 @@ class Earlier:
             yield
 
     def _add(self, page: Page, wanted: set[str]) -> None:
-        self._destinations[page.url] = page.redirect_to or page.final_url
+        led_to = page.redirect_to or page.final_url
+        has_failed = bool(page.error) or page.skipped == "robots"
+        is_carried = has_failed and page.change == "unknown" and page.size is not None
+        is_placed = is_carried or page.redirect_to or not has_failed
+        self._destinations[page.url] = led_to if is_placed else None
         if page.source != "check" and page.status not in (404, 410):
-            source: Source = "sitemap" if page.source == "sitemap" else "link"
-            self._urls[urls.host_of(page.url)].append(
-                (page.url, source, page.depth or 1, page.parent)
-            )
-        is_carried = page.change == "unknown" and page.size is not None
-        if is_carried or (page.error is None and page.skipped in (None, "not_html")):
-            line = page.to_json()
-            has_keys = wanted <= msgspec.json.decode(line, type=dict[str, msgspec.Raw]).keys()
+            self._list(page)
+        if not has_failed and page.skipped in (None, "not_html"):
+            keys = msgspec.json.decode(page.to_json(), type=dict[str, msgspec.Raw]).keys()
+            is_whole = wanted <= keys and not page.truncated and page.source != "check"
             # A handler needs the page itself, and may be a new one.
-            suffices = has_keys and not page.truncated and not self._config.handlers
-            copy = _Copy(self._spool.tell(), len(line), page.etag, page.last_modified, suffices)
-            self._copies[page.final_url] = copy
-            self._spool.write(line)
+            self._keep(led_to, page, is_whole and not self._config.handlers)
+        elif is_carried and led_to not in self._copies:
+            # Its line does not tell which parts the page had when it was last read.
+            self._keep(led_to, page, suffices=False)
+
+    def _list(self, page: Page) -> None:
+        host = urls.host_of(page.url)
+        source: Source = "sitemap" if page.source == "sitemap" else "link"
+        self._urls[host].append((page.url, source, page.depth or 1, page.parent))
+        if (seed := urls.normalize(page.seed or "")) and (home := urls.host_of(seed)) != host:
+            self._neighbours[home].add(host)
+            self._urls.setdefault(home, [])
+
+    def _keep(self, url: str, page: Page, suffices: bool) -> None:
+        line, offset = page.to_json(), self._spool.tell()
+        self._copies[url] = _Copy(offset, len(line), page.etag, page.last_modified, suffices)
+        self._spool.write(line)
 
     def close(self) -> None:
         self._spool.close()
@@ -73,9 +88,9 @@ class Earlier:
     def has_urls(self, host: str) -> bool:
         return host in self._urls
 
-    @property
-    def hosts(self) -> list[str]:
-        return list(self._urls)
+    def take_neighbours(self, host: str) -> list[str]:
+        """The other hosts that were crawled from this one's seeds, and still have old URLs."""
+        return sorted(filter(self.has_urls, self._neighbours.pop(host, ())))
 
     def take_urls(self, host: str) -> list[tuple[str, Source, int, str | None]]:
         """The host's old URLs with their source, depth and parent, shallowest first."""
@@ -96,27 +111,37 @@ class Earlier:
 
     def compare(self, head: Head, record: Record) -> None:
         """Set `change`. A 304 or a failure carries the old record forward."""
-        led_to = self._destinations.get(head.url)
-        old = self._old(head.final_url)
+        led_to, leads_to = self._destinations.get(head.url), head.redirect_to or head.final_url
+        has_moved = bool(head.redirects and led_to) and leads_to not in (head.url, led_to)
+        is_hidden = head.skipped == "robots" and led_to in self._copies and not has_moved
+        is_read = head.skipped in (None, "not_html")
         change: Change
-        if led_to is None and old is None:
+        if head.url not in self._destinations and not (is_read and leads_to in self._copies):
             change = "new"
         elif head.status in (404, 410):
             change = "removed"
-        elif head.error or (head.skipped == "robots" and old):
+        elif head.error or is_hidden or (head.status or 0) >= 400:
             change = "unknown"
-            self._carry(head, record, old or self._old(led_to or head.url))
+            self._carry_through(head, record, leads_to if leads_to in self._copies else led_to)
         else:
-            change = self._compare_answer(head, record, old)
-            leads_to = head.redirect_to or head.final_url
-            if head.redirects and leads_to != head.url and led_to not in (None, leads_to):
+            if is_read:
+                change = self._compare_answer(head, record, self._old(leads_to))
+            else:
+                change = "unchanged" if led_to or head.skipped == "robots" else "new"
+            if has_moved:
                 change = "removed" if led_to == head.url else "changed"
         record["change"] = change
 
+    def _carry_through(self, head: Head, record: Record, place: str | None) -> None:
+        """Keep, on a failed line, what was at `place` and that the URL led there."""
+        if head.skipped == "duplicate":
+            return
+        self._carry(head, record, self._old(place) if place else None)
+        if place and place != (head.redirect_to or head.final_url):
+            head.redirect_to = place
+
     def _compare_answer(self, head: Head, record: Record, old: Record | None) -> Change:
-        if head.skipped not in (None, "not_html"):
-            return "unchanged"
-        if old is None:
+        if old is None or (old["source"] == "check" and head.source != "check"):
             return "new"
         if head.status == 304:
             self._carry(head, record, old)
@@ -132,14 +157,17 @@ class Earlier:
             record.update({key: old[key] for key in self._keys if key in old})
             head.content_type, head.size = old["content_type"], old["size"] or 0
             head.etag, head.last_modified = old["etag"], old["last_modified"]
+            head.truncated = old["truncated"]
 
 
 def _is_same(head: Head, record: Record, old: Record) -> bool:
     shared = (record.keys() & old.keys()) - _UNCOMPARED
+    if old.get("change") == "unknown":  # a part that it never had was carried as empty
+        shared = {key for key in shared if old[key]}
     if any(record[key] != old[key] for key in shared):
         return False
     if head.skipped is None and not shared.isdisjoint(("text", "content", "markdown", "sections")):
         return True
     # With no text to compare, what the server says about the body has to do.
-    is_alike = head.size == old["size"] and head.etag == old["etag"]
+    is_alike = (head.size or 0) == (old["size"] or 0) and head.etag == old["etag"]
     return bool(is_alike and head.last_modified == old["last_modified"])
