@@ -18,6 +18,7 @@ from acrawl.lines import Head
 from acrawl.page import Page, Record, blank_record
 from acrawl.stats import Stats
 from acrawl.visits import Response, Seed, Site, Visit, header_text
+from acrawl.wording import clipped
 
 if TYPE_CHECKING:
     from acrawl.analysis.design import Stylesheets
@@ -73,6 +74,8 @@ class Enricher:
                 lines.join(head, lines.encode(record)), partial(source_of, response)
             )
             record |= await self._handlers.call(page, visit.referrer.context)
+            if problem := record["handler_error"]:
+                self._stats.warn(f"A handler failed (see handler_error): {clipped(problem, 200)}")
         if self._model and not (head.error or head.skipped) and record["answer"] is None:
             asked = lines.as_record(head, record)
             await self._model.annotate(asked)

@@ -1,8 +1,12 @@
 """The user's own functions, called for the pages that match their patterns."""
 
+import asyncio
 import inspect
 import runpy
+import sys
 from collections.abc import Mapping
+from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -45,9 +49,11 @@ class Handlers:
             )
             if (handler := next(matching, None)) is None:
                 return {}
-            result = handler(url, page, Context(kind=parent[0], data=parent[1]))
+            result = handler(url, page, Context(kind=parent[0], data=deepcopy(parent[1])))
             return _checked(await result if inspect.isawaitable(result) else result, url)
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            if (task := asyncio.current_task()) and task.cancelling():  # the crawl is ending
+                raise asyncio.CancelledError from None
             message = f"{type(error).__name__}: {error}"
             return {"handler_error": message.encode("utf-8", "replace").decode()}
 
@@ -72,8 +78,10 @@ def load_handlers(path: str) -> Any:
     """The `HANDLERS` (or `handlers`) that a Python file defines."""
     if not Path(path).is_file():
         raise OptionError("handlers", f"there is no file {path}")
+    sys.path.append(str(Path(path).resolve().parent))
     try:
-        names = runpy.run_path(path, run_name="acrawl_handlers")
+        # What it prints must not land among the lines on stdout.
+        names = runpy.run_path(path, {"print": partial(print, file=sys.stderr)}, "acrawl_handlers")
     except Exception as error:
         raise OptionError("handlers", f"{path} failed: {type(error).__name__}: {error}") from None
     if not (handlers := names.get("HANDLERS") or names.get("handlers")):
