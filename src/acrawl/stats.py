@@ -146,7 +146,9 @@ class Stats:
 
 
 def was_read(head: Head) -> bool:
-    return head.error is None and head.skipped in (None, "not_html", "duplicate")
+    if head.skipped == "duplicate":
+        return (head.status or 0) < 400
+    return head.error is None and head.skipped in (None, "not_html")
 
 
 def _by_count(counts: Counter[Any]) -> dict[str, int]:

@@ -2,8 +2,10 @@
 
 import asyncio
 import itertools
+import os
 import sys
 from collections.abc import Iterable, Sequence
+from concurrent import futures
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 #: The suggestions after a crawl come from its first pages, so that they cost no time.
 SAMPLE_PAGES = 300
 INTERRUPTED = 130
+#: Seconds that stdout's reader gets, after Ctrl-C, to take the lines that are on their way.
+READER_GRACE = 1
 
 
 @dataclass
@@ -39,6 +43,7 @@ class Run:
     quiet: bool
     _stats: Stats | None = None
     _site: "SiteMap | None" = None
+    _writing: futures.Future[None] | None = None
 
     def run(self, arguments: Sequence[str]) -> int:
         self._check_side_files()
@@ -52,6 +57,8 @@ class Run:
             if self._stats:
                 self._sum_up(self._stats)
                 say("Interrupted." + (" Continue with --resume." if output else ""))
+            if self._writing and futures.wait([self._writing], READER_GRACE).not_done:
+                os._exit(INTERRUPTED)  # an ordinary exit would wait for that thread
             return INTERRUPTED
         assert self._stats is not None
         return self._conclude(self._stats)
@@ -88,15 +95,20 @@ class Run:
             return
         async with crawl(seeds, self.config) as pages, watching(pages, self.quiet):
             self._stats = pages.stats
-            await (pages.wait() if self.config.output else self._stream(pages))
+            output = self.config.output
+            # A device or a pipe cannot be read back.
+            can_wait = output and (output.is_file() or not (self.sitemap_out or self.fail_on))
+            await (pages.wait() if can_wait else self._stream(pages))
             if self.stats_out:
                 pages.sample_memory()
 
     async def _stream(self, pages: Crawl) -> None:
-        loop = asyncio.get_running_loop()
+        # In a thread, so that a slow reader does not make requests time out.
+        writer = futures.ThreadPoolExecutor(1)
         async for chunk in pages.chunks():
-            # In a thread, so that a slow reader does not make requests time out.
-            await loop.run_in_executor(None, _write_stdout, chunk)
+            if not self.config.output:
+                self._writing = writer.submit(_write_stdout, chunk)
+                await asyncio.wrap_future(self._writing)
             if self._wants_pages():
                 self._study(map(Page.from_json, chunk.splitlines()))
 
