@@ -1,7 +1,7 @@
 """Wiring: the parts of one crawl, put together and started."""
 
 import asyncio
-import itertools
+import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass, field
@@ -183,5 +183,8 @@ class Engine:
 
 async def _in_steps(work: Iterator[None]) -> None:
     """Do long work on the loop without keeping it from others."""
-    while len(list(itertools.islice(work, 2000))) == 2000:
-        await asyncio.sleep(0)
+    pause_at = time.monotonic() + 0.002
+    for _ in work:
+        if time.monotonic() > pause_at:
+            await asyncio.sleep(0)
+            pause_at = time.monotonic() + 0.002
