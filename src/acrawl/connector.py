@@ -86,7 +86,7 @@ async def _cleared(connection: Connection, exchange: Exchange) -> Connection:
 
 
 class _Protocol(ResponseHandler):
-    def set_exception(self, exc: BaseException, *cause: Any) -> None:  # type: ignore[override]
+    def set_exception(self, exc: BaseException, *cause: Any) -> None:
         # After a malformed chunk aiohttp leaves the body's reader waiting until its timeout.
         if isinstance(exc, HttpProcessingError) and self._payload and not self._payload.is_eof():
             self._payload.set_exception(exc)
@@ -97,7 +97,7 @@ class Connector(aiohttp.TCPConnector):
     def __init__(self) -> None:
         # Concurrency is limited outside, where waiting does not count against a timeout.
         super().__init__(limit=0, ttl_dns_cache=300, socket_factory=self._dial)
-        self._factory = partial(_Protocol, loop=self._loop)
+        self._factory = partial[ResponseHandler](_Protocol, loop=self._loop)
         self._max_idle = min(MAX_IDLE_SOCKETS, descriptor_limit() // 4)
         self._keys: dict[tuple[str, object], ConnectionKey] = {}
 

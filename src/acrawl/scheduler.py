@@ -68,7 +68,8 @@ class Scheduler:
         self._tasks = tasks
         self._ready: deque[Lane] = deque()
         self._stalled: list[Lane] = []
-        self._size = max(1, min(config.workers, descriptor_limit() // 2 - 16))
+        # A worker's last socket may still be closing, and idle ones take another quarter.
+        self._size = max(1, min(config.workers, descriptor_limit() // 4 - 8))
         self._workers = 0
         self._hiring = False
         self._queues.wake = self.wake
