@@ -23,16 +23,27 @@ def say(message: str) -> None:
 
 def run_async(job: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine, on uvloop where that exists. Ctrl-C cancels it."""
+    import asyncio
+
     from acrawl.tuning import raise_file_limit, tune_process
 
-    # `kill` and a service manager get the same clean stop as Ctrl-C.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    async def stoppable() -> T:
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+        assert task is not None
+        # `kill` gets the same clean stop, also in a background job, which ignores Ctrl-C.
+        signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(task.cancel))
+        try:
+            return await job
+        finally:
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+
     tune_process()
     raise_file_limit()
     if sys.platform == "win32":
-        import asyncio
-
-        return asyncio.run(job)
-    import uvloop
-
-    return uvloop.run(job)
+        from asyncio import run
+    else:
+        from uvloop import run
+    try:
+        return run(stoppable())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None
