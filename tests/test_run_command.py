@@ -1,0 +1,163 @@
+"""`acrawl run`, as a shell sees it."""
+
+import asyncio
+import json
+import os
+import signal
+import sys
+
+import pytest
+from running import dead_port, hanging, line_count, started, until, url_of
+from sites import command, graph, links, pages_of, redirect
+
+import acrawl
+
+unix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs Unix signals and terminals")
+
+
+def run(*args, **how):
+    return command("run", "--rate=0", *args, **how)
+
+
+def endless(request):
+    return links(*(f"{request.path.rstrip('/')}{n}" for n in range(1, 10))) + "word " * 1000
+
+
+@pytest.fixture
+async def stuck_site(serve):
+    """Its crawl writes one line and then waits."""
+    return await serve({"/": links("/stuck"), "/stuck": hanging()})
+
+
+async def test_lines_go_to_stdout_and_the_summary_to_stderr(serve, tmp_path):
+    site = await serve({"/": links("/a", "/gone", "https://elsewhere.test/"), "/a": links()})
+    side = ("--stats", tmp_path / "stats.json", "--sitemap-out", tmp_path / "tree.json")
+    result = await run("-", *side, stdin=site.url().encode())
+    assert (result.status, len(result.records)) == (0, 3)
+    for phrase in ("3 pages in", "200 × 2, 404 × 1", "1 on another host", "p99", "at the peak"):
+        assert phrase in result.err
+    stats = json.loads((tmp_path / "stats.json").read_text())
+    assert (stats["errors"], stats["left_out"]) == ({"http": 1}, {"offsite": 1})
+    assert stats["requests"] == len(site.log)
+    assert min(stats["peak_memory"], stats["bytes"], stats["latency_ms"]["p50"]) > 0
+    tree = json.loads((tmp_path / "tree.json").read_text())
+    assert {child["kind"] for child in tree["children"]} == {"PageWebResource", "BrokenLink"}
+
+
+async def test_side_files_of_a_resumed_crawl_cover_all_of_it(serve, tmp_path):
+    site = await serve(pages_of(graph(12)))
+    flags = ("-o", "crawl.jsonl", "--sitemap-out", "sitemap.xml", "--quiet", "--resume")
+    for limit in (5, 12):
+        result = await run(site.url(), *flags, "--max-pages", limit, cwd=tmp_path)
+        assert (result.status, result.out, result.err) == (0, "", "")
+        assert (tmp_path / "sitemap.xml").read_text().count("<loc>") == limit
+
+
+@pytest.mark.parametrize("output", ["-", "crawl.jsonl", os.devnull])
+async def test_fail_on_exits_with_3_wherever_the_lines_go(serve, tmp_path, output):
+    site = await serve({"/": links("/gone")})
+    result = await run(site.url(), "-o", output, "--fail-on", "broken-links", "-q", cwd=tmp_path)
+    assert result.status == 3
+    assert site.url("/gone") in result.err
+
+
+async def test_no_page_at_all_exits_with_1_and_says_why(serve):
+    site = await serve({"/r": redirect("/gone")})
+    with dead_port() as dead:
+        result = await run(url_of(dead), site.url("/gone"), site.url("/r"), "--retries=0", "-q")
+    assert (result.status, len(result.records), result.err.count("\n")) == (1, 3, 1)
+    assert "No page could be read. http://" in result.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--workers=0"], "--workers"),
+        (["missing.txt", "-o", "new.jsonl"], "missing.txt"),
+        (["-o", "mine.json"], "--overwrite"),
+        (["-o", "new.jsonl", "--stats", "mine.json"], "--overwrite"),
+    ],
+)
+async def test_bad_usage_exits_with_2_and_touches_nothing(serve, tmp_path, flags, cause):
+    site = await serve()
+    (mine := tmp_path / "mine.json").write_text("mine")
+    result = await run(site.url(), *flags, cwd=tmp_path)
+    assert (result.status, result.out, result.err.count("\n"), site.log) == (2, "", 1, [])
+    assert cause in result.err
+    assert (list(tmp_path.iterdir()), mine.read_text()) == ([mine], "mine")
+
+
+async def test_line_reaches_a_pipe_while_the_crawl_waits(stuck_site):
+    async with started(stuck_site.url(), "--timeout=600") as process:
+        assert json.loads(await process.stdout.readline())["url"] == stuck_site.url()
+        assert process.returncode is None
+
+
+def ignore_ctrl_c():
+    """As a script does for a command that it starts with `&`."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def heed_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+@unix_only
+@pytest.mark.parametrize(
+    ("number", "setup"), [(signal.SIGINT, heed_ctrl_c), (signal.SIGTERM, ignore_ctrl_c)]
+)
+async def test_interrupt_exits_with_130_and_leaves_whole_lines(stuck_site, tmp_path, number, setup):
+    out = tmp_path / "crawl.jsonl"
+    async with started(stuck_site.url(), "-o", out, "--timeout=600", preexec_fn=setup) as process:
+        await until(lambda: line_count(out))
+        process.send_signal(number)
+        _, err = await process.communicate()
+    assert process.returncode == 130
+    assert err.startswith(b"1 page in")
+    assert err.endswith(b"Interrupted. Continue with --resume.\n")
+    assert [page.ok for page in acrawl.load(out)] == [True]
+
+
+@unix_only
+async def test_interrupt_does_not_wait_for_a_reader_that_has_stopped_reading(serve):
+    site = await serve({"*": endless})
+    reader, writer = os.pipe()
+    with open(reader, "rb"), open(writer, "wb") as pipe:
+        async with started(site.url(), stdout=pipe, preexec_fn=heed_ctrl_c) as process:
+            await until(lambda: len(site.paths) > 128)
+            process.send_signal(signal.SIGINT)
+            _, err = await process.communicate()
+    assert process.returncode == 130
+    assert err.endswith(b"Interrupted.\n")
+
+
+@unix_only
+async def test_reader_that_leaves_ends_the_crawl_quietly(serve):
+    site = await serve({"*": endless})
+    reader, writer = os.pipe()
+    with open(writer, "wb") as pipe:
+        async with started(site.url(), stdout=pipe) as process:
+            with open(reader, "rb") as head:
+                await asyncio.to_thread(head.readline)
+            _, err = await process.communicate()
+    assert (process.returncode, err) == (0, b"")
+
+
+@unix_only
+async def test_terminal_gets_progress_and_the_lines_go_to_a_new_file(stuck_site, tmp_path):
+    screen, terminal = os.openpty()
+    shown = bytearray()
+    loop = asyncio.get_running_loop()
+    loop.add_reader(screen, lambda: shown.extend(os.read(screen, 4096)))
+    how = {"stdout": terminal, "stderr": terminal, "cwd": tmp_path}
+    try:
+        async with started(stuck_site.url(), **how, env=os.environ | {"TERM": "xterm"}):
+            await until(lambda: b"1 page" in shown and b"limited by the server" in shown)
+            (file,) = tmp_path.glob("crawl-*.jsonl")
+            await until(lambda: line_count(file))
+    finally:
+        loop.remove_reader(screen)
+        os.close(screen)
+        os.close(terminal)
+    assert shown.startswith(f"Writing to {file.name}".encode())
+    assert b'{"url"' not in shown
