@@ -89,19 +89,28 @@ async def fetches(url: str, kind: str, times: int) -> list[Row]:
     ]
 
 
+async def small_job(api: Service, url: str) -> float:
+    await asyncio.sleep(2)
+    started = time.perf_counter()
+    await api.finish(await api.call("/crawls", {"seeds": [url], "max_pages": 10}))
+    return time.perf_counter() - started
+
+
 async def at_once(seeds: list[str], pages: int, rate: float) -> list[Row]:
     async with service() as api:
         asked = {"max_pages": pages, "rate": rate}
         started, waits = time.perf_counter(), []
         jobs = await asyncio.gather(*(api.call("/crawls", {"seeds": [s], **asked}) for s in seeds))
         ending = asyncio.gather(*map(api.finish, jobs))
+        small = asyncio.create_task(small_job(api, seeds[0]))
         while not ending.done():
             sent = time.perf_counter()
             await api.call("/healthz")
             waits.append((time.perf_counter() - sent) * 1000)
             await asyncio.sleep(0.01)
         speed = len(seeds) * pages / (time.perf_counter() - started)
-        listed = (await api.call("/crawls"))["crawls"]
+        await small
+        listed = (await api.call("/crawls"))["crawls"][1:]
     assert [(job["state"], job["stats"]["read"]) for job in listed] == [("done", pages)] * len(
         seeds
     )
@@ -109,9 +118,10 @@ async def at_once(seeds: list[str], pages: int, rate: float) -> list[Row]:
     p50, p99 = waits[len(waits) // 2], waits[len(waits) * 99 // 100]
     return [
         (
-            f"`/healthz` beside {len(seeds)} jobs at rate {rate:g}, each on its own host, each read",
+            f"`/healthz` beside {len(seeds)} jobs on as many hosts, at rate {rate:g}, all read",
             f"p50 {p50:.0f} ms, p99 {p99:.0f} ms, most {waits[-1]:.0f} ms; {speed:,.0f} pages/s",
-        )
+        ),
+        ("A job of 10 pages, started among them", f"done in {await small:.1f} s"),
     ]
 
 

@@ -24,8 +24,7 @@ TOKEN = "fuzz"
 #: JSON Schema cannot say what a URL, a host, a size or a regular expression is.
 CONFIG = """
 [[operations]]
-include-path = ["/crawls", "/fetch"]
-include-method = "POST"
+include-name = ["POST /crawls", "POST /fetch"]
 checks.positive_data_acceptance.expected-statuses = ["2xx", "400", "429"]
 """
 

@@ -200,5 +200,7 @@ async def test_the_spec_has_every_remote_option_and_fits_the_answers(serve, tmp_
     body = spec["paths"]["/crawls"]["post"]["requestBody"]["content"]["application/json"]["schema"]
     assert set(body["properties"]) == {"seeds", *(name for name in OPTIONS if OPTIONS[name].remote)}
     assert body["properties"]["max_pages"]["maximum"] == 50
+    numbers = [field for field in body["properties"].items() if "minimum" in field[1]]
+    assert [name for name, schema in numbers if "maximum" not in schema] == []
     for name, answer in {"Crawl": job, "Page": page}.items():
         jsonschema.validate(answer, spec | {"$ref": f"#/components/schemas/{name}"})

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 import sys
 
 import aiohttp
@@ -15,7 +16,7 @@ OPEN = ("--allow-private", "--processes=1")
 
 
 def endless(request):
-    number = int(request.path[1:] or 0) if request.path[1:].isdigit() else 0
+    number = int(request.path[1:]) if request.path[1:].isdigit() else 0
     return links(f"/{number + 1}", f"/{number + 2}")
 
 
@@ -90,6 +91,23 @@ async def test_a_job_whose_network_went_away_fails_and_can_be_resumed(serve, tmp
         await serve({"/late": links()}, port=site.port)
         await api.call("POST", f"{job}/resume")
         assert [page["status"] for page in await api.pages(job)] == [200, 200]
+
+
+async def test_removing_folders_by_hand_harms_no_other_job(serve, tmp_path, monkeypatch):
+    monkeypatch.setattr(jobs, "TICK", 0.01)
+    release = asyncio.Event()
+    site = await serve({"/": links(), "/late": held_until(release)})
+    async with service(tmp_path) as api:
+        old, running = await api.start(site.url()), await api.start(site.url("/late"))
+        await api.finished(old)
+        for job in (old, running):
+            shutil.rmtree(tmp_path / job.split("/")[-1])
+        await asyncio.sleep(0.05)
+        release.set()
+        await api.finished(running)
+        assert len(await api.pages(await api.start(site.url()))) == 1
+        assert (await api.call("GET", old))[0] == 404
+        assert (await api.call("DELETE", running))[0] == 204
 
 
 def write_job(folder, seed, **changes):

@@ -27,7 +27,8 @@ _DEADLINE = Field(
     "Seconds after which to answer with what there is.",
     keywords={"default": DEADLINE},
 )
-_FOR_PAGES = ("full_page", "render", "wait_for", "reseed")
+_FOR_PAGES = ("full_page", "reseed")
+_FOR_BROWSERS = ("render", "wait_for")
 _FOR_SITES = ("max_depth", "scope", "allow_host", "include", "exclude", "sitemap_xml")
 _MARKDOWN = {"extract": "markdown", "omit": ("meta", "text")}
 _HINTS = {
@@ -51,6 +52,8 @@ class Tools:
         self._client = client
         self._policy = policy
         shared = {"deadline": _DEADLINE, **policy.fields(_FOR_PAGES)}
+        if policy.config.render != "never":
+            shared |= policy.fields(_FOR_BROWSERS)
         sites = {**policy.fields(_FOR_SITES), **shared}
         depth = Field(Count, "Fold the tree below this depth. By default, what fits 200 lines.")
         self.all = {

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from acrawl import urls
+from acrawl.admission import Admission
 from acrawl.config import FIELDS, OPTIONS, Config
 from acrawl.errors import InputError, OptionError
 from acrawl.identity import Identity, Proxies
@@ -33,6 +34,7 @@ CEILINGS: Mapping[str, float | None] = {
     "max_url_length": 16_384,
     "max_repeats": 100,
     "max_variants": 1_000_000,
+    "max_scrolls": 100,
 }
 #: Connections are shared, and these could redirect one or put it out of step.
 _RESERVED_HEADERS = frozenset(
@@ -60,7 +62,9 @@ class Policy:
         """`named` are the options that the operator chose, as against defaults."""
         if config.headers and not config.header_host:
             raise OptionError("headers", "needs --header-host, or any request could collect it")
-        Identity(config, Proxies())  # a bad proxy or CA file is the operator's to hear of, now
+        # A bad proxy, CA file or list of excludes is for the operator to hear of, and now.
+        Identity(config, Proxies())
+        Admission(config)
         self.config = config
         chosen = {name: getattr(config, name) for name in CEILINGS if name in named}
         self._limits = {

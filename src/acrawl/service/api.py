@@ -146,7 +146,7 @@ class Api:
         if self._jobs.is_full:
             raise RefusalError(429, "Too many jobs are queued.", _LATER)
         job = self._jobs.add(asked)
-        return reply(self._shown(job), 201, {"Location": f"crawls/{job.id}"})
+        return reply(self._shown(job), 201, {"Location": f"/crawls/{job.id}"})
 
     async def list_crawls(self, request: web.Request) -> web.Response:
         """List the jobs, newest first."""

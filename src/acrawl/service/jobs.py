@@ -61,10 +61,13 @@ class Jobs:
             return turn.job
         if id not in self.states:
             return None
-        return self._queue.get(id) or self._unsaved.get(id) or self.store.load(id)
+        job = self._queue.get(id) or self._unsaved.get(id) or self.store.load(id)
+        if job is None:  # someone has removed its folder
+            del self.states[id]
+        return job
 
     def newest(self, offset: int, limit: int) -> list[Job]:
-        ids = itertools.islice(reversed(self.states), offset, offset + limit)
+        ids = list(itertools.islice(reversed(self.states), offset, offset + limit))
         return list(filter(None, map(self.get, ids)))
 
     def is_active(self, id: str) -> bool:

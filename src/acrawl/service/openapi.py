@@ -66,6 +66,7 @@ def _refusals(route: Route) -> Iterator[tuple[int, str]]:
         yield 413, "The body is too large."
         yield 415, "The body is not application/json."
         yield 429, "The service is full. Try again later."
+        yield 503, "The service lacks something that this needs."
     if route.status == 201:
         yield 507, "The job could not be stored."
 

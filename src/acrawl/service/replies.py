@@ -8,7 +8,7 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from acrawl.errors import OptionError, OutputError
+from acrawl.errors import InputError, OptionError, OutputError
 from acrawl.remote import Form
 
 MAX_BODY = 4 * 2**20
@@ -41,6 +41,8 @@ async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamRe
         return await handler(request)
     except OptionError as error:
         return reply(Problem(str(error), error.option), 400)
+    except InputError as error:  # the operator's to mend, such as a missing browser
+        return reply(Problem(str(error)), 503)
     except RefusalError as error:
         return reply(Problem(str(error)), error.status, error.headers)
     except web.HTTPError as error:

@@ -24,6 +24,7 @@ from acrawl.service.jobs import Jobs
 from acrawl.service.replies import MAX_BODY, errors_as_json
 from acrawl.service.settings import Settings
 from acrawl.service.store import Store
+from acrawl.service.turnstile import Turnstile
 
 #: Seconds that calls in progress get to finish when the service stops.
 GRACE = 1.0
@@ -89,6 +90,7 @@ async def running(settings: Settings, policy: Policy) -> AsyncIterator[str]:
     async with AsyncExitStack() as stack:
         store = stack.enter_context(closing(Store(settings.data)))
         client = await stack.enter_async_context(Client(policy.config))
+        client.shared.rest = Turnstile(client.shared.pool).wait
         jobs = Jobs(store, client, policy, settings.max_jobs)
         app = _application(settings, policy, client, jobs)
         runner = web.AppRunner(

@@ -129,10 +129,14 @@ class Store:
 
     def save(self, job: Job) -> None:
         """Raises `OutputError`."""
-        with writing(self.folder / job.id / "job.json", overwrite=True) as file:
-            file.write(_encoded(job))
-        if job.state == "done":
-            (self.folder / job.id / "request.json").unlink(missing_ok=True)
+        folder = self.folder / job.id
+        try:
+            with writing(folder / "job.json", overwrite=True) as file:
+                file.write(_encoded(job))
+            if job.state == "done":
+                (folder / "request.json").unlink(missing_ok=True)
+        except (InputError, OSError) as error:  # the first, if someone has removed the folder
+            raise OutputError(str(error)) from None
 
     async def delete(self, id: str) -> None:
         doomed = self.folder / (_PASSING + id)

@@ -1,0 +1,27 @@
+"""Keeps many busy crawls from making one turn of the loop, or the line for extraction, long.
+
+Each crawl bounds only its own work. Fifty of them would bring hundreds of answers at once, and every
+call to the service, and every small job, would wait behind those.
+"""
+
+import asyncio
+
+from acrawl.pool import Pool
+
+#: Workers that may go on to their next request in one turn of the loop.
+WIDTH = 32
+#: None goes on while so many pages wait for extraction. One crawl alone does not get there.
+MAX_WAITING_PAGES = 320
+
+
+class Turnstile:
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._places = asyncio.Semaphore(WIDTH)
+
+    async def wait(self) -> None:
+        """First come, first served. On an idle loop this takes microseconds."""
+        async with self._places:
+            await asyncio.sleep(0)
+            while self._pool.waiting >= MAX_WAITING_PAGES:
+                await asyncio.sleep(0.005)
