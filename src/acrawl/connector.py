@@ -97,7 +97,7 @@ class Connector(aiohttp.TCPConnector):
     def __init__(self) -> None:
         # Concurrency is limited outside, where waiting does not count against a timeout.
         super().__init__(limit=0, ttl_dns_cache=300, socket_factory=self._dial)
-        self._factory = partial[ResponseHandler](_Protocol, loop=self._loop)
+        self._factory = partial(_Protocol, loop=self._loop)  # type: ignore[assignment]
         self._max_idle = min(MAX_IDLE_SOCKETS, descriptor_limit() // 4)
         self._keys: dict[tuple[str, object], ConnectionKey] = {}
 
