@@ -1,4 +1,6 @@
 import os
+from functools import partial
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -35,3 +37,19 @@ def pytest_runtest_makereport(item, call):
         report.outcome = "failed"
         report.longrepr = f"A skip is a failure here: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def mocked(monkeypatch):
+    """aioresponses, with stand-ins for two things that aiohttp 3.14 asks of it."""
+    import aiohttp
+    from aioresponses import aioresponses, core
+
+    def reader(loop=None):
+        return aiohttp.StreamReader(Mock(), limit=2**16, loop=loop)
+
+    response = partial(aiohttp.ClientResponse, stream_writer=Mock(output_size=0))
+    monkeypatch.setattr(core, "ClientResponse", response)
+    monkeypatch.setattr(core, "stream_reader_factory", reader)
+    with aioresponses() as answers:
+        yield answers
