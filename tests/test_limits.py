@@ -182,3 +182,14 @@ async def test_more_hosts_than_file_descriptors(serve, capped):
     sites = await asyncio.gather(*(serve({"/": links("/a"), "/a": links()}) for _ in range(200)))
     lines, _ = await capped(*sites[:1], *(site.url() for site in sites[1:]), files=64)
     assert (len(lines), {line["detail"] for line in lines.values()}) == (400, {None})
+
+
+async def test_a_calendar_ends_and_the_summary_says_why(serve):
+    def month(request):
+        return f'<a href="/{int(request.path.strip("/")) + 1}/">Next month</a>'
+
+    site = await serve({"/robots.txt": None, "*": month})
+    async with acrawl.crawl(site.url("/0/"), rate=0, max_chain=40, sitemap_xml=False) as pages:
+        depths = [page.depth async for page in pages]
+    assert depths == list(range(41))
+    assert pages.stats.summary()["left_out"] == {"max_chain": 1}

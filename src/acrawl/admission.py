@@ -22,6 +22,7 @@ REASONS = {
     "max_pages_per_host": "past --max-pages-per-host",
     "max_url_length": "longer than --max-url-length",
     "max_repeats": "repeating a path segment, as a crawl trap does (see --max-repeats)",
+    "max_chain": "at the end of a chain as long as a crawl trap's (see --max-chain)",
     "max_variants": "past --max-variants of one path, as in a crawl trap",
 }
 #: Those that hold whichever page the link is on.
@@ -79,9 +80,11 @@ class Admission:
             return "not_included"
         return None
 
-    def traps(self, url: str) -> str | None:
+    def traps(self, url: str, depth: int) -> str | None:
         """Why a link looks endless. Ask once for each URL, and last: it counts."""
         config = self._config
+        if depth > config.max_chain:
+            return "max_chain"
         if len(url) > config.max_url_length:
             return "max_url_length"
         path, _, query = url.partition("?")

@@ -221,6 +221,9 @@ class Config:
     max_repeats: Positive = _option(
         5, "Limits", "Follow no link whose path has one segment more than N times.", "N",
         remote=True)
+    max_chain: Positive = _option(
+        10_000, "Limits", "Follow no chain of links longer than N, such as a calendar's.", "N",
+        remote=True)
     max_variants: Positive = _option(
         250_000, "Limits", "Follow at most N queries of one path.", "N", remote=True)
 

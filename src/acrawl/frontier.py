@@ -197,7 +197,7 @@ class Frontier:
             elif not (reason := self.admission.refuses(url, host, scope)):
                 # A too-deep link is not marked seen: a shorter path may still reach it.
                 is_too_deep = max_depth is not None and referrer.depth > max_depth
-                reason = "max_depth" if is_too_deep else self.admission.traps(url)
+                reason = "max_depth" if is_too_deep else self.admission.traps(url, referrer.depth)
             if reason:
                 self._refuse(url, reason, referrer)
             else:

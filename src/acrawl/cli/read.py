@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 # These are about following links, or about a crawl's own file.
 _WITHOUT = (
     *("output", "resume", "retry_failed", "since", "max_depth", "sitemap_xml", "check_links"),
-    *("include", "follow_nofollow", "max_url_length", "max_repeats", "max_variants"),
+    *("include", "follow_nofollow", "max_url_length", "max_repeats", "max_chain"),
+    "max_variants",
 )
 
 

@@ -110,7 +110,8 @@ def _dates(doc: Document) -> Iterator[str]:
 def _own(doc: Document, selector: str) -> Iterator[LexborNode]:
     """The first few matches, less those that are about a comment or another page."""
     for node in doc.tree.css(selector)[:_CANDIDATES]:
-        names, outer = [], node
+        names: list[str] = []
+        outer = node
         while outer.tag not in ("article", "main", "body", "html") and len(names) < _ANCESTORS:
             names.append(f"{outer.tag} {outer.attrs.sget('class')} {outer.id}")
             outer = outer.parent or outer

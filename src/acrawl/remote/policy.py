@@ -33,6 +33,7 @@ CEILINGS: Mapping[str, float | None] = {
     "max_size": 64 * 2**20,
     "max_url_length": 16_384,
     "max_repeats": 100,
+    "max_chain": 1_000_000,
     "max_variants": 1_000_000,
     "max_scrolls": 100,
 }
