@@ -13,7 +13,7 @@ from benchmarks.measure import Usage, measure
 from benchmarks.server import Served, Web, serve
 
 # Slow enough that four workers are still waiting, not computing, on two cores.
-WEB = Web(pages=20, hosts=440, latency=0.4, log_requests=True)
+WEB = Web(pages=20, hosts=400, latency=0.4, log_requests=True)
 WORKERS = (1, 2, 4)
 TARGET = 0.85
 BILLION = 10**9

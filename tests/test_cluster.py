@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -18,10 +19,12 @@ from hypothesis import strategies as st
 from sites import command, graph, links, pages_of, reply
 
 import acrawl
-from acrawl.cluster import ClusterCrawl, groups
+from acrawl.cli.summary import summary_text
+from acrawl.cluster import ClusterCrawl, connection, groups
 from acrawl.cluster.folder import PLAN, is_locked
 from acrawl.cluster.groups import Plan
 from acrawl.cluster.task import check_worker
+from acrawl.handlers import load_handlers
 
 # Without these, Dask listens on every interface.
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -255,8 +258,6 @@ async def test_since_marks_changes_in_every_group(dask, serve, out, tmp_path):
 
 
 async def test_handlers_and_secrets_reach_the_workers_and_no_log(dask, web, out, tmp_path):
-    from acrawl.handlers import load_handlers
-
     chosen, locked = await web(2, 2)
     code = "import os\nHANDLERS = {'/*': lambda url, page, context: {'data': os.getpid()}}"
     (tmp_path / "handlers.py").write_text(code)
@@ -331,11 +332,11 @@ async def test_local_stays_on_loopback_and_ends_cleanly_on_ctrl_c(web, out):
     try:
         await under_way(sites)
         family = [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
-        sockets = [socket for member in family for socket in member.net_connections()]
+        sockets = [found for member in family for found in member.net_connections()]
     finally:
         os.killpg(process.pid, signal.SIGINT)
         said = (await process.communicate())[1].decode()
-    assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
+    assert {found.laddr.ip for found in sockets} == {"127.0.0.1"}
     assert process.returncode == 130
     assert said.startswith(f"{len(written(out))} pages in")
     assert said.endswith("Interrupted. Continue with --resume.\n")
@@ -353,6 +354,15 @@ async def test_a_lost_scheduler_stops_the_run_with_one_line(dask, web, out):
     assert (
         stats.stopped == "The scheduler went away, or cancelled the crawl. Continue with --resume."
     )
+    assert f"200 × {stats.pages}" in summary_text(stats.summary())
+
+
+async def test_an_address_where_no_scheduler_speaks_is_refused(out, monkeypatch):
+    monkeypatch.setattr(connection, "SCHEDULER_PATIENCE", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(acrawl.InputError, match="no Dask scheduler answers"):
+            await run(address, [f"http://{address}/"], out)
 
 
 LABELS = st.lists(st.sampled_from("abc"), min_size=1, max_size=3)

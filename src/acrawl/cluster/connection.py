@@ -1,5 +1,6 @@
 """A Dask client: of the scheduler at an address, or of a cluster on this machine's cores."""
 
+import asyncio
 import logging
 import signal
 import warnings
@@ -39,10 +40,12 @@ async def connect(address: str, processes: int | None, stack: AsyncExitStack) ->
     )
     stack.push_async_callback(client.close)
     try:
-        await client
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        cause = error.__cause__ or error
-        raise OptionError("dask", f"no Dask scheduler answers at {address} ({cause})") from None
+        # Dask's own timeout does not cover a server that accepts, and then says nothing.
+        async with asyncio.timeout(SCHEDULER_PATIENCE):
+            await client
+    except Exception as error:  # another kind of server can make it raise anything
+        cause = f" ({error})" if str(error) else ""
+        raise OptionError("dask", f"no Dask scheduler answers at {address}{cause}") from None
     try:
         await client.wait_for_workers(1, timeout=WORKER_PATIENCE)  # type: ignore[misc, func-returns-value]
     except TimeoutError:

@@ -154,7 +154,7 @@ class _Attempt:
         if is_last:
             stats.sample_memory()
         else:  # latencies are most of a report, and only the summary shows them
-            stats = dataclasses.replace(stats, latencies=Counter())
+            stats = dataclasses.replace(stats, latencies=Counter(), slowest=[])
         group, worker = self._group, self._worker
         report = Report(
             group.number, self._name, worker.address, stats, pages.queued, pages.limited_by, is_last
