@@ -20,10 +20,15 @@ const outcome = (...request) => fetch(...request).then((r) => r.text(), () => "r
 """
 
 
+def rendering_client():
+    chromium_path()  # skips where there is none
+    return acrawl.Client(render="auto", rate=0)
+
+
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def client():
     """One browser for a module's tests, which therefore share a loop."""
-    async with acrawl.Client(render="auto", browser=chromium_path(), rate=0) as client:
+    async with rendering_client() as client:
         yield client
 
 

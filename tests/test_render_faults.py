@@ -8,7 +8,7 @@ import psutil
 import pytest
 from browser import chromium_path
 from sites import command, graph, links, pages_of, reply
-from spa import browser_processes, crawled, shell
+from spa import browser_processes, crawled, rendering_client, shell
 
 import acrawl
 from acrawl.errors import InputError
@@ -39,7 +39,7 @@ def is_running(process):
 
 async def test_a_static_site_starts_no_browser(serve):
     site = await serve(pages_of(graph(20)))
-    async with acrawl.Client(render="auto", browser=chromium_path(), rate=0) as client:
+    async with rendering_client() as client:
         before = browser_processes()
         assert len(await crawled(client, site.url())) == 20
         assert browser_processes() == before
@@ -55,7 +55,7 @@ async def test_a_hung_script_costs_its_page_and_a_dead_browser_none(serve):
         }
     )
     before = browser_processes()
-    async with acrawl.Client(render="auto", browser=chromium_path(), rate=0) as client:
+    async with rendering_client() as client:
         pages = await crawled(client, site.url("/hang"), timeout=1)
         assert pages["/hang"].error == "render"
         assert pages["/hang"].detail == "A script kept the page busy for more than 1 s."
@@ -68,6 +68,38 @@ async def test_a_hung_script_costs_its_page_and_a_dead_browser_none(serve):
         assert (await fetching).text == "slow"
         started += [p for p in browser_processes() if p not in before]
     assert await survivors(started) == []
+
+
+async def test_a_page_that_crashes_its_tab_twice_is_an_error(serve):
+    def crash(request):
+        for process in browser_processes():
+            if process not in before and "--type=renderer" in " ".join(process.cmdline()):
+                process.kill()
+
+    before = browser_processes()
+    site = await serve({"/": shell('await outcome("/crash")'), "/crash": crash})
+    async with rendering_client() as client:
+        page = await client.fetch(site.url())
+    assert (page.error, page.title, site.paths.count("/crash")) == ("render", "Shell", 2)
+
+
+async def test_a_host_of_stuck_pages_does_not_hold_up_another(serve):
+    async def once_the_other_is_stuck(request):
+        await requested(stuck, "/never")
+        return links(*(f"/{n}" for n in range(50)))
+
+    stuck = await serve(
+        {
+            "/": links(*(f"/{n}" for n in range(500))),
+            "/never": reply(delay=60),
+            "*": shell('await outcome("/never")'),
+        }
+    )
+    sound = await serve({"/": once_the_other_is_stuck, "/7": shell('show("7")'), "*": links()})
+    async with rendering_client() as client, client.crawl([stuck.url(), sound.url()]) as pages:
+        found = [await anext(pages) for _ in range(52)]
+    assert [page.error for page in found] == [None] * 52
+    assert sum(page.seed == sound.url() for page in found) == 51
 
 
 @pytest.mark.parametrize(("ending", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])

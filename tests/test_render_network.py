@@ -47,8 +47,10 @@ async def test_requests_keep_the_rate_and_waiting_for_it_is_no_timeout(client, s
 
 
 async def test_robots_excludes_and_the_size_cap_hold_also_after_a_redirect(client, serve):
-    code = """for (const path of ["/moved", "/private", "/to-private", "/excluded", "/big", "/gone"])
-        show(`<p>${await outcome(path)}</p>`)"""
+    code = """
+        for (const path of ["/moved", "/private", "/to-private", "/excluded", "/big", "/gone"])
+          show(`<p>${await outcome(path)}</p>`);
+    """
     site = await serve(
         {
             "/": shell(code),

@@ -119,7 +119,7 @@ class Crawl:
             else:
                 seeds = stack.enter_context(closing(Seeds(self._seeds)))
             client = self._client or await stack.enter_async_context(Client(self.config))
-            self._pool = client.shared.pool
+            self._pool, self._browsers = client.shared.pool, client.shared.browsers
             self._engine = Engine(self.config, client.shared, self.stats, stack, self._keep_dom)
             self.config = self._engine.config
             await self._engine.start(seeds)
@@ -200,7 +200,7 @@ class Crawl:
 
     def sample_memory(self) -> None:
         """Bring `stats.peak_memory` up to date."""
-        self.stats.sample_memory(self._pool.pids)
+        self.stats.sample_memory([*self._pool.pids, *self._browsers.pids])
 
     def _sample_now_and_then(self) -> None:
         self.sample_memory()

@@ -99,10 +99,11 @@ class Engine:
         )
         if config.render != "never":
             from acrawl.render.network import Network
-            from acrawl.render.renderer import Renderer
+            from acrawl.render.renderer import Renderer, RenderingCrew
 
             network = Network(config, frontier.admission, gate, errands, scheduler, stats)
             self.recorder.renderer = Renderer(shared.browsers, network, crew._redirect)
+            scheduler.crew = RenderingCrew(crew, self.recorder.renderer)
         scheduler.has_room = self.recorder.has_room
         self.recorder.on_room = outlet.on_room = scheduler.make_room
         stats.left_out = frontier.left_out

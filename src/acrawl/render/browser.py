@@ -27,13 +27,30 @@ TABS = 8
 CLOSING = 5.0
 
 PROGRAMS = (
-    *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"),
+    # The headless shell has no windows to keep up, and so takes far less CPU for a page.
     *("chromium-headless-shell", "chrome-headless-shell"),
+    *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"),
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     r"C:\Program Files\Google\Chrome\Application\chrome.exe",
 )
+_UNWANTED_FEATURES = (
+    # Work for each page that nobody sees: the address bar, a spare process, a new frame.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "InitialWebUI"),
+    *("PreloadTopChromeWebUI", "SpareRendererForSitePerProcess", "RenderDocument"),
+    # This list replaces Playwright's, of which these matter here.
+    *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "AvoidCorsURLLoaderRestartOnRedirect"),
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "PaintHolding"),
+    *("MediaRouter", "OptimizationHints", "NetworkTimeServiceQuerying", "AimEnabled"),
+    *("PreconnectToSearch", "LensOverlay"),
+)
+LEAN_FLAGS = (
+    f"--disable-features={','.join(_UNWANTED_FEATURES)}",
+    "--blink-settings=imagesEnabled=false",
+    "--disable-gpu",
+)
 FLAGS = (
+    *LEAN_FLAGS,
     # No name and no address resolves, so a request that is not intercepted goes nowhere.
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
@@ -45,8 +62,6 @@ FLAGS = (
     "--disable-component-update",
     "--disable-sync",
     "--block-new-web-contents",
-    "--blink-settings=imagesEnabled=false",
-    "--disable-gpu",
     "--js-flags=--max-old-space-size=1024",
 )
 NO_BROWSER = (
@@ -77,6 +92,10 @@ class Browser:
         self._idle: dict[Tab, object] = {}
         self._lent = 0
         self._chores: set[asyncio.Task[Any]] = set()
+
+    @property
+    def is_running(self) -> bool:
+        return self._chromium is not None
 
     async def start(self) -> Chromium:
         """The running browser. Raises InputError if it does not start."""
@@ -185,6 +204,20 @@ class Browsers:
 
     def of(self, program: str | None) -> Browser:
         return self._by_program.setdefault(program, Browser(program))
+
+    @property
+    def pids(self) -> list[int]:
+        """Those of the drivers and all that they have started."""
+        if not any(browser.is_running for browser in self._by_program.values()):
+            return []
+        import psutil
+
+        found = []
+        for child in psutil.Process().children():
+            with suppress(psutil.Error):
+                if "run-driver" in child.cmdline():
+                    found += [child, *child.children(recursive=True)]
+        return [process.pid for process in found]
 
     async def close(self) -> None:
         for browser in self._by_program.values():

@@ -1,18 +1,22 @@
 """Keeping a tab's cookies in step with its site's jar. Only the jar's are ever sent."""
 
+from collections import defaultdict
 from http.cookies import Morsel
 
 from aiohttp import CookieJar
 from yarl import URL
 
+from acrawl import urls
 from acrawl.visits import Site
 
 
 class Cookies:
     def __init__(self, site: Site) -> None:
         self._site = site
-        #: What the tab is known to hold. Any other pair in it was written by a script.
-        self._known: set[str] = set()
+        #: The pairs that the tab was given. Any other in it was written by a script.
+        self._given: set[str] = set()
+        #: The scripts' own that the jar has had for each origin.
+        self._taken: defaultdict[str, set[str]] = defaultdict(set)
 
     def for_tab(self, url: str) -> list[dict[str, str]]:
         """Those that the page at `url` may read and the tab does not have yet."""
@@ -23,9 +27,10 @@ class Cookies:
             for cookie in jar
             if f".{host}".endswith(f".{cookie['domain']}")
             and not cookie["httponly"]
-            and _pair(cookie) not in self._known
+            and (url.startswith("https:") or not cookie["secure"])
+            and _pair(cookie) not in self._given
         ]
-        self._known.update(map(_pair, news))
+        self._given.update(map(_pair, news))
         return [
             {"name": cookie.key, "value": cookie.coded_value, "url": url, "path": cookie["path"]}
             for cookie in news
@@ -33,12 +38,12 @@ class Cookies:
 
     def from_tab(self, url: str, header: str) -> None:
         """Keep what scripts have added to this Cookie header."""
-        news = [p for p in header.split("; ") if p and p.isprintable() and p not in self._known]
-        if news:
-            self._known.update(news)
+        taken = self._taken[urls.origin_of(url)]
+        if news := set(filter(str.isprintable, header.split("; "))) - self._given - taken - {""}:
+            taken |= news
             if self._site.jar is None:
                 self._site.jar = CookieJar(unsafe=True, quote_cookie=False)
-            lines = [f"{pair}; Path=/" for pair in news]
+            lines = [f"{pair}; Path=/" for pair in sorted(news)]
             self._site.jar.update_cookies_from_headers(lines, URL(url, encoded=True))
 
 

@@ -29,7 +29,7 @@
     delete window[name];
   }
 
-  const { setTimeout, clearTimeout, requestAnimationFrame } = window;
+  const { Promise, setTimeout, clearTimeout, requestAnimationFrame } = window;
   const now = performance.now.bind(performance);
   const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
   // Observers hear of a frame only after its animation callbacks, hence the sleep.
@@ -199,6 +199,7 @@
   const address = location.href;
 
   function copy(limit) {
+    if (!address.startsWith("http")) throw new Error(`a script left it for ${location.protocol}`);
     const top = flatCopy();
     // A router that rewrites the address changes what relative links mean.
     if (location.href.split("#")[0] !== address && !top.querySelector("base[href]")) {

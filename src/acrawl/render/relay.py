@@ -2,6 +2,7 @@
 
 import asyncio
 from base64 import b64decode, b64encode
+from collections import defaultdict
 from contextlib import suppress
 
 from playwright.async_api import Error
@@ -12,6 +13,8 @@ from acrawl.render.network import ASSETS, Traffic, Wanted, may_be_kept
 from acrawl.render.tab import Event, Tab
 from acrawl.visits import REDIRECTS, Response, header_text
 
+#: A request that is made more often than this is polling, and is not waited for.
+MAX_REPEATS = 3
 #: Bodies arrive decoded, cookies go by way of the jar, and a page is shown rather than saved.
 _WITHHELD = frozenset(
     ("content-encoding", "content-length", "transfer-encoding", "set-cookie", "content-disposition")
@@ -34,7 +37,7 @@ class Relay:
         self._traffic = traffic
         self._keeps_cookies = keeps_cookies
         self._awaited: set[str] = set()
-        self._asked: set[int] = set()
+        self._asked: defaultdict[int, set[str]] = defaultdict(set)
         self._tasks: set[asyncio.Task[None]] = set()
         tab.listeners = {
             "Fetch.requestPaused": self._paused,
@@ -53,13 +56,17 @@ class Relay:
 
     def _started(self, event: Event) -> None:
         # This comes from the page's process, so never later than a look at the page that follows.
-        request = event["request"]
-        key = hash((request["url"], request.get("postData")))
-        is_poll = key in self._asked
-        self._asked.add(key)
         # A worker's script has no loader, and its end is not reported here.
-        if event["loaderId"] and not is_poll and request["url"].startswith(urls.WEB_SCHEMES):
-            self._awaited.add(event["requestId"])
+        if event["loaderId"]:
+            self._await(event["requestId"], event["request"])
+
+    def _await(self, request_id: str, request: Event) -> None:
+        alike = self._asked[hash((request["url"], request.get("postData")))]
+        if request_id in alike or len(alike) >= MAX_REPEATS:
+            return
+        alike.add(request_id)
+        if request["url"].startswith(urls.WEB_SCHEMES):
+            self._awaited.add(request_id)
             self.steps += 1
 
     def _ended(self, request_id: str) -> None:
@@ -68,6 +75,8 @@ class Relay:
             self.steps += 1
 
     def _paused(self, event: Event) -> None:
+        if event["resourceType"] in ("XHR", "Fetch") and "networkId" in event:
+            self._await(event["networkId"], event["request"])  # a worker's shows only here
         self._tasks.add(task := asyncio.create_task(self._answer(event)))
         task.add_done_callback(self._tasks.discard)
 

@@ -1,8 +1,11 @@
 """One crawl's rendering: which pages get a tab, and when."""
 
 import asyncio
-from collections.abc import Callable
+import re
+from collections import Counter
+from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack
+from typing import Any
 from weakref import WeakValueDictionary
 
 import msgspec
@@ -16,11 +19,14 @@ from acrawl.extract import Extracted
 from acrawl.render.browser import TABS, Browsers, find_program
 from acrawl.render.network import Network, Traffic
 from acrawl.render.result import Rendered
-from acrawl.visits import Response, Visit
+from acrawl.scheduler import Crew, Lane
+from acrawl.visits import Request, Response, Visit
 from acrawl.wording import clipped
 
 #: A host whose requests wait long for their turn leaves tabs to the others.
 TABS_PER_HOST = TABS // 2
+#: A host is asked for no new page while so many of its pages wait for a tab or are in one.
+MAX_BACKLOG = 4 * TABS_PER_HOST
 #: Stands for a script's navigation, as it does for Chromium's own redirects.
 SCRIPT_REDIRECT = 307
 
@@ -36,7 +42,7 @@ class Renderer:
         self._browser = browsers.of(self._program)
         self._network = network
         self._redirect = redirect
-        self._pages = 0
+        self._backlog: Counter[str] = Counter()
         self._retrying = asyncio.Lock()
         self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
@@ -48,23 +54,28 @@ class Renderer:
 
     def wants(self, response: Response, found: Extracted) -> bool:
         if self._config.render == "auto":
-            return found.needs_js
-        return bool(found.content) and not bodies.is_text(response.content_type)
+            return found.needs_js and _may_run_scripts(response)
+        is_html = bool(found.content) and not bodies.is_text(response.content_type)
+        return is_html and _may_run_scripts(response)
 
     async def render(self, visit: Visit, response: Response) -> Rendered:
-        self._pages += 1
+        self._backlog[visit.host] += 1
         async with self._shares.setdefault(visit.host, asyncio.Semaphore(TABS_PER_HOST)):
             rendered = await self._show(visit, response)
             if rendered.may_retry:
                 # One at a time, so that a page that kills the browser fails no other twice.
                 async with self._retrying:
                     rendered = await self._show(visit, response)
-        self._pages -= 1
+        self._backlog -= Counter([visit.host])
+        self._network.scheduler.wake(visit.host)
         return rendered
 
     @property
     def is_behind(self) -> bool:
-        return self._pages > TABS
+        return self._backlog.total() > TABS
+
+    def is_backed_up(self, host: str) -> bool:
+        return self._backlog[host] >= MAX_BACKLOG
 
     async def _show(self, visit: Visit, response: Response) -> Rendered:
         try:
@@ -77,7 +88,9 @@ class Renderer:
             self._network.stats.warn(str(error))
             return Rendered(problem=str(error))
         except Exception as error:  # a dead driver raises a bare Exception
-            return Rendered(problem=f"The browser failed: {_first_line(error)}", may_retry=True)
+            return Rendered(
+                problem=f"The browser could not read the page: {_first_line(error)}", may_retry=True
+            )
 
     def follow(self, visit: Visit, response: Response, url: str) -> None:
         """Treat a script's navigation as the server's redirect."""
@@ -93,6 +106,31 @@ class Renderer:
         if problem:
             found.error, found.detail = "render", problem
         return found
+
+
+class RenderingCrew:
+    """Keeps one host's pages from filling the room that all hosts share."""
+
+    def __init__(self, crew: Crew, renderer: Renderer) -> None:
+        self._crew = crew
+        self._renderer = renderer
+
+    def work(self) -> Coroutine[Any, Any, None]:
+        return self._crew.work()
+
+    def find_more(self, host: str) -> bool:
+        return self._crew.find_more(host)
+
+    def next_request(self, lane: Lane) -> Request | None:
+        has_errand = any(not errand.done.cancelled() for errand in lane.errands)
+        if not has_errand and self._renderer.is_backed_up(lane.host):
+            return None
+        return self._crew.next_request(lane)
+
+
+def _may_run_scripts(response: Response) -> bool:
+    policy = ";".join(response.headers.getall("Content-Security-Policy", ()))
+    return not re.search(r"(?:^|[;,])\s*sandbox\b(?![^;,]*allow-scripts)", policy, re.IGNORECASE)
 
 
 def _first_line(error: Exception) -> str:
