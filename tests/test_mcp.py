@@ -2,10 +2,12 @@
 
 import asyncio
 import re
+import signal
 import sys
 from contextlib import asynccontextmanager
 
 import mcp
+import pytest
 from services import held_until
 from sites import graph, links, pages_of, redirect
 
@@ -94,3 +96,16 @@ async def test_by_default_no_tool_reaches_a_private_address(serve):
             text, is_error = await call(tool.name, **asked, allow_private=True)
             assert (is_error, text) == (True, "allow_private: this request cannot set it")
     assert site.log == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send a process SIGINT")
+async def test_ctrl_c_ends_it_while_stdin_is_open():
+    command = (sys.executable, "-m", "acrawl", "mcp")
+    process = await asyncio.create_subprocess_exec(*command, stdin=-1, stdout=-1)
+    try:
+        process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        await asyncio.wait_for(process.stdout.readline(), 60)
+        process.send_signal(signal.SIGINT)
+        assert await asyncio.wait_for(process.wait(), 30) == 130
+    finally:
+        await process.communicate(b"")

@@ -6,6 +6,7 @@ import shutil
 import sys
 
 import aiohttp
+import psutil
 import pytest
 from services import held_until, service, service_process, until
 from sites import command, graph, links, pages_of
@@ -108,6 +109,20 @@ async def test_removing_folders_by_hand_harms_no_other_job(serve, tmp_path, monk
         assert len(await api.pages(await api.start(site.url()))) == 1
         assert (await api.call("GET", old))[0] == 404
         assert (await api.call("DELETE", running))[0] == 204
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it limits another process's file size")
+async def test_a_job_that_fills_the_disk_fails_with_whole_lines_and_can_go_on(serve, tmp_path):
+    site = await serve(pages_of(graph(100)))
+    async with service_process(tmp_path, *OPEN, "--rate=0") as api:
+        process = psutil.Process(api.process.pid)
+        usual = process.rlimit(psutil.RLIMIT_FSIZE)
+        process.rlimit(psutil.RLIMIT_FSIZE, (20_000, usual[1]))
+        failed = await api.finished(job := await api.start(site.url()))
+        assert (failed["state"], failed["stats"]["pages"]) == ("failed", len(await api.pages(job)))
+        process.rlimit(psutil.RLIMIT_FSIZE, usual)
+        await api.call("POST", f"{job}/resume")
+        assert len({page["url"] for page in await api.pages(job)}) == 100
 
 
 def write_job(folder, seed, **changes):

@@ -1,5 +1,8 @@
 """`acrawl mcp`."""
 
+import os
+import signal
+
 import click
 
 from acrawl.cli.hosting import NOT_FOR_OPERATORS, operator_policy
@@ -24,4 +27,6 @@ def command(config: Config) -> None:
     with needs_extra("mcp"):
         from acrawl.mcp_server import serve
 
+    # The SDK reads stdin in a thread that cannot be stopped, and there is nothing to save.
+    signal.signal(signal.SIGINT, lambda *_: os._exit(130))
     run_async(serve(operator_policy(config, "max_pages", "rate")))

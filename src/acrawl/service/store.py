@@ -80,6 +80,8 @@ class Store:
             self._lock = CrawlFile(folder / "service.lock", resume=True, overwrite=False)
         except InputError:
             raise InputError(f"Another service is using {folder}. Name another --data.") from None
+        except FileExistsError:
+            raise InputError(f"{folder} is a file. Name a folder for --data.") from None
         except OSError as error:
             cause = error.strerror or "it cannot be written"
             raise InputError(f"Cannot keep jobs in {folder}: {cause}.") from None

@@ -49,6 +49,7 @@ class Turn:
         self._client = client
         self._policy = policy
         self._crawl: Crawl | None = None
+        self._kept: Stats | None = None
         self.task = asyncio.create_task(self._run())
         self.task.add_done_callback(lambda _: ended(self))
 
@@ -69,7 +70,7 @@ class Turn:
 
     def update_stats(self) -> None:
         if self._crawl:
-            self.job.stats = summary(self._crawl.stats, self._crawl.queued)
+            self.job.stats = summary(self._kept or self._crawl.stats, self._crawl.queued)
 
     def outcome(self) -> tuple[State, str | None]:
         """The job's state once the task is done, and why it failed."""
@@ -95,13 +96,19 @@ class Turn:
         seeds = asked.pop("seeds")
         path = self._store.crawl_path(self.job.id)
         crawl = self._client.crawl(seeds, output=path, resume=True, **self._policy.options(asked))
-        await self._count_earlier_lines(crawl.stats)
-        async with crawl:
-            crawl.stats.started -= self.job.stats.get("seconds", 0)
-            self._crawl = crawl
-            return await crawl.wait()
+        await self._count_lines(crawl.stats)
+        try:
+            async with crawl:
+                crawl.stats.started -= self.job.stats.get("seconds", 0)
+                self._crawl = crawl
+                return await crawl.wait()
+        except OutputError:
+            # The crawl has counted lines that never reached the file.
+            await self._count_lines(kept := Stats(started=crawl.stats.started))
+            self._kept = kept
+            raise
 
-    async def _count_earlier_lines(self, stats: Stats) -> None:
+    async def _count_lines(self, stats: Stats) -> None:
         """A job's figures are of its whole file, however often it was stopped."""
         async for block in tail.blocks(self._store.crawl_path(self.job.id)):
             for line in block.splitlines():

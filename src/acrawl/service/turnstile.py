@@ -1,7 +1,7 @@
 """Keeps many busy crawls from making one turn of the loop, or the line for extraction, long.
 
-Each crawl bounds only its own work. Fifty of them would bring hundreds of answers at once, and every
-call to the service, and every small job, would wait behind those.
+Each crawl bounds only its own work. Fifty of them would bring hundreds of answers at once, and
+every call to the service, and every small job, would wait behind those.
 """
 
 import asyncio
