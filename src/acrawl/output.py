@@ -61,6 +61,8 @@ class CrawlFile:
         except (BlockingIOError, PermissionError):
             file.close()
             raise InputError(f"Another crawl is writing {self.path}.") from None
+        except OSError:
+            pass  # some network file systems have no locks
         return file
 
     def keep(self, size: int) -> None:

@@ -95,7 +95,7 @@ class Replay:
         """A line for each step."""
         decode = msgspec.json.Decoder(_Line).decode
         path, size = self._file.path, 0
-        with path.open("rb") as file:
+        with path.open("rb", buffering=2**20) as file:
             for number, text in enumerate(file, 1):
                 if is_torn(text):
                     break

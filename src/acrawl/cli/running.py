@@ -153,7 +153,10 @@ class Run:
         if not self.quiet:
             from acrawl.analysis.suggestions import Suggestions
 
-            for line in Suggestions(site).brief():
+            brief = Suggestions(site).brief()
+            if brief and not self._wants_pages():
+                say(f"In the first {SAMPLE_PAGES} pages (acrawl report covers them all):")
+            for line in brief:
                 say(line)
         if self.sitemap_out:
             from acrawl.cli.sitemap import write_sitemap
