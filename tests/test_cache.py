@@ -24,9 +24,10 @@ async def test_second_run_gives_the_same_records_with_no_request_and_no_rate_lim
         "/target": reply(b"<p>\xe9", Content_Type="text/html; charset=latin1"),
         "/file": reply(b"%PDF", Content_Type="application/pdf"),
     }
-    first = await pages_by_path(site.url(), cache=cache, per_host=1)
+    in_order = {"cache": cache, "per_host": 1, "processes": 1}
+    first = await pages_by_path(site.url(), **in_order)
     site.log.clear()
-    pages, summary = await crawled(site.url(), cache=cache, per_host=1, rate=0.001)
+    pages, summary = await crawled(site.url(), rate=0.001, **in_order)
     assert (by_path(pages), site.log) == (first, [])
     assert "22 pages came from the cache" in summary_text(summary)
 

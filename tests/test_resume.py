@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import random
 import signal
 import sys
@@ -40,7 +41,7 @@ class Ambush:
     def __init__(self, site):
         self.site, self.victim, self.left = site, None, 0
         self.edges = edges = graph(SIZE, fanout=2)
-        self.unlinked = {f"/unlinked/{n}": [f"/p/{n + 1}"] for n in range(60)}
+        self.unlinked = {f"/unlinked/{n}": [f"/p/{n + 1}"] for n in range(300)}
         handlers = {}
         for n in range(10, SIZE, 10):
             # Two ways to content that only redirects lead to, and one to a linked page.
@@ -63,13 +64,11 @@ class Ambush:
         return handler and handler(request)
 
     async def kill(self, out, flags, requests):
-        """Give whether the crawl was still running at that request."""
         async with started(self.site.url(), "-o", out, "--resume", *flags) as self.victim:
             self.left = requests
             status = await self.victim.wait()
         self.left = 0
-        assert status in (0, -signal.SIGKILL)
-        return status != 0
+        assert status == -signal.SIGKILL
 
 
 async def crawl_through_kills(site, out, seed, head_start=None, **options):
@@ -81,7 +80,7 @@ async def crawl_through_kills(site, out, seed, head_start=None, **options):
         before = out.read_bytes().rpartition(b"\n")[0] if out.exists() else b""
         done = {page.url for page in acrawl.load(out) if not page.redirects} if before else set()
         site.log.clear()
-        assert await ambush.kill(out, flags, rng.randint(1, 28 if head_start else 90))
+        await ambush.kill(out, flags, rng.randint(1, 28 if head_start else 90))
         assert out.read_bytes().startswith(before)
         assert not done & set(map(site.url, site.paths))
     await crawled(site.url(), output=out, resume=True, **options)
@@ -102,11 +101,11 @@ async def crawl_through_kills(site, out, seed, head_start=None, **options):
 @unix_only
 async def test_fifty_kills_leave_every_url_on_one_whole_line(serve, tmp_path):
     crawls = [
-        {"processes": 1, "head_start": SIZE + 70},
+        {"processes": 1, "head_start": 900},  # these kills fall among the sitemap's pages
         {"processes": 2},
         {"processes": 1, "max_pages": 800},
         {"processes": 2, "max_pages_per_host": 750},
-        {"processes": 1, "max_depth": 7},
+        {"processes": 1, "max_depth": 5},
     ]
     async with asyncio.TaskGroup() as group:
         for seed, options in enumerate(crawls):
@@ -301,15 +300,20 @@ async def test_retry_failed_under_a_page_limit_retries_the_same_urls(serve, out)
 
 
 def disk_of(size):
+    """How to start a process whose files cannot grow past this size."""
     import resource
 
-    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+    return {
+        "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
+        # Python would leave cut bytecode files behind.
+        "env": os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+    }
 
 
 @unix_only
 async def test_full_disk_leaves_whole_lines_and_resume_finishes(serve, out):
     site = await serve(pages_of(graph(60)))
-    result = await command("run", site.url(), "--rate=0", "-o", out, preexec_fn=disk_of(20_000))
+    result = await command("run", site.url(), "--rate=0", "-o", out, **disk_of(20_000))
     assert (result.status, result.err.count("\n")) == (1, 1)
     assert "--resume" in result.err
     assert 0 < len(saved(out)) < 60
@@ -323,7 +327,7 @@ async def test_full_disk_during_retry_failed_leaves_the_file_as_it_was(serve, ou
     await crawled(site.url(), output=out)
     before = out.read_bytes()
     flags = ("-o", out, "--resume", "--retry-failed")
-    result = await command("run", site.url(), *flags, preexec_fn=disk_of(100))
+    result = await command("run", site.url(), *flags, **disk_of(100))
     assert (result.status, out.read_bytes(), list(out.parent.iterdir())) == (1, before, [out])
 
 
