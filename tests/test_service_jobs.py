@@ -11,7 +11,9 @@ import pytest
 from services import held_until, service, service_process, until
 from sites import command, graph, links, pages_of
 
+from acrawl.pool import Pool
 from acrawl.service import jobs
+from acrawl.service.turnstile import Turnstile
 
 OPEN = ("--allow-private", "--processes=1")
 
@@ -77,6 +79,21 @@ async def test_a_small_job_finishes_beside_an_endless_one(serve, tmp_path, monke
         so_far = (await api.get(big))["stats"]["pages"]
         urls = [page["url"] for page in await api.pages(big, f"?limit={so_far + 10}")]
         assert len(set(urls)) == so_far + 10
+
+
+async def test_a_small_crawl_does_not_wait_behind_all_workers_of_busy_ones():
+    turnstile, order = Turnstile(Pool(1)), []
+
+    async def work(name, rest):
+        await rest()
+        order.append(name)
+
+    busy = [turnstile.entrance() for _ in range(20)]
+    await asyncio.gather(
+        *(work("busy", rest) for rest in busy for _ in range(64)),
+        work("small", turnstile.entrance()),
+    )
+    assert order.index("small") < len(order) / 10
 
 
 async def test_a_job_whose_network_went_away_fails_and_can_be_resumed(serve, tmp_path):

@@ -49,8 +49,8 @@ class Shared:
     robots: RobotsCache
     proxies: Proxies
     browsers: Browsers = field(default_factory=Browsers)
-    #: Awaited by each worker between requests. The service slows all its crawls through it.
-    rest: Callable[[], Awaitable[None]] | None = None
+    #: Gives a crawl what its workers await between requests. The service slows its crawls by it.
+    new_rest: Callable[[], Callable[[], Awaitable[None]]] | None = None
 
 
 class Engine:
@@ -95,7 +95,7 @@ class Engine:
             self._open_cache(),
             # A page's HTML can stay the same while what its scripts bring has changed.
             earlier if config.render == "never" else None,
-            shared.rest,
+            shared.new_rest() if shared.new_rest else None,
         )
         if config.render != "never":
             from acrawl.render.network import Network

@@ -90,7 +90,7 @@ async def running(settings: Settings, policy: Policy) -> AsyncIterator[str]:
     async with AsyncExitStack() as stack:
         store = stack.enter_context(closing(Store(settings.data)))
         client = await stack.enter_async_context(Client(policy.config))
-        client.shared.rest = Turnstile(client.shared.pool).wait
+        client.shared.new_rest = Turnstile(client.shared.pool).entrance
         jobs = Jobs(store, client, policy, settings.max_jobs)
         app = _application(settings, policy, client, jobs)
         runner = web.AppRunner(

@@ -5,11 +5,15 @@ every call to the service, and every small job, would wait behind those.
 """
 
 import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 from acrawl.pool import Pool
 
 #: Workers that may go on to their next request in one turn of the loop.
 WIDTH = 32
+#: Workers of one crawl that may be in the line. Few, or a small crawl would wait behind thousands.
+SHARE = 4
 #: None goes on while so many pages wait for extraction. One crawl alone does not get there.
 MAX_WAITING_PAGES = 320
 
@@ -19,9 +23,13 @@ class Turnstile:
         self._pool = pool
         self._places = asyncio.Semaphore(WIDTH)
 
-    async def wait(self) -> None:
+    def entrance(self) -> Callable[[], Awaitable[None]]:
+        """What the workers of one crawl await."""
+        return partial(self._wait, asyncio.Semaphore(SHARE))
+
+    async def _wait(self, share: asyncio.Semaphore) -> None:
         """First come, first served. On an idle loop this takes microseconds."""
-        async with self._places:
+        async with share, self._places:
             await asyncio.sleep(0)
             while self._pool.waiting >= MAX_WAITING_PAGES:
                 await asyncio.sleep(0.005)
