@@ -58,6 +58,11 @@ TEXTS = {
     "dialogs": (shell('alert("a"); confirm("b"); show("on")'), "on"),
     "script error": (shell('show("half"); missing()'), "half"),
     "worker": (shell('new Worker("/worker.js").onmessage = ({data}) => show(data)'), "slow"),
+    "polling": (shell('show("news"); for (;;) await outcome("/module.js")'), "news"),
+    "sandboxed": (
+        reply(shell('show("run")') + "as is", Content_Security_Policy="sandbox"),
+        "as is",
+    ),
     "encoding": (
         reply(shell('show("Да")', "<meta charset=windows-1251>").encode("cp1251")),
         "Да",

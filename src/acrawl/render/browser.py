@@ -192,8 +192,10 @@ def _cause(message: str) -> str:
     """The telling line of Playwright's long report."""
     if re.search(r"sandboxing failed|No usable sandbox", message):
         return "it has no usable sandbox here. On Debian: apt install chromium-sandbox"
-    said = re.findall(r"\[err\] (.+)", message)
-    return said[-1] if said else message.partition("\n")[0].removeprefix("BrowserType.launch: ")
+    if said := re.findall(r"\[err\] (.+)", message):
+        return str(said[-1])
+    first = message.partition("\n")[0].removeprefix("BrowserType.launch: ")
+    return "it ended at once." if "has been closed" in first else first
 
 
 class Browsers:
