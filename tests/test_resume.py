@@ -50,7 +50,8 @@ class Ambush:
                 handlers[f"/{hop}/{n}"] = redirect(target)
             handlers[f"/hidden/{n}"] = reply(links(title=f"Hidden {n}"))
         for n, (path, html) in enumerate(pages_of(edges | self.unlinked).items()):
-            filler = HEAVY if n % 25 == 0 else "word " * 1500
+            # Long pages fill the write buffer, so that the file grows between kills.
+            filler = HEAVY if n % 25 == 0 else "word " * (1500 if n < SIZE else 10_000)
             handlers[path] = reply(html + filler, delay=0.01)
         handlers["/sitemap.xml"] = reply(sitemap(*map(site.url, [*self.unlinked, "/p/1"])))
         self.handlers = handlers

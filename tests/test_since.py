@@ -228,3 +228,14 @@ async def test_earlier_crawl_is_never_the_output_and_must_exist(history, tmp_pat
         with pytest.raises(acrawl.InputError, match=r"also be the output|Cannot read"):
             await crawled(url, since=since, output=history.last, overwrite=True)
     assert history.last.read_bytes() == before
+
+
+async def test_export_sees_no_change_in_a_page_that_an_outage_hid(history):
+    pages = {"/": links("/r"), "/r": redirect("/target"), "/target": "<h1>Tea</h1><p>Green.</p>"}
+    await history.crawl(pages, extract=["sections"])
+    old = history.last
+    await history.crawl({"/r": DOWN}, extract=["sections"])
+    whole = await command("export", history.last, "--to=chunks")
+    assert history.site.url("/target") in {chunk["url"] for chunk in whole.records}
+    changed = await command("export", history.last, "--to=chunks", "--since", old)
+    assert (changed.status, changed.records) == (0, [])
