@@ -19,7 +19,7 @@ COMMANDS = {
     "render": "fetch {url} --render always -o page.md",
     "cluster": "run {url} --dask local --rate 0 -q -o parts",
 }
-MODULES = {"llm": "jsonschema", "service": "acrawl.service.app", "mcp": "acrawl.mcp"}
+MODULES = {"llm": "jsonschema", "service": "acrawl.service.server", "mcp": "acrawl.mcp.server"}
 
 
 def main(extra):

@@ -20,7 +20,7 @@ from acrawl.analysis.business import page_business
 from acrawl.analysis.business_identity import alike
 from acrawl.analysis.business_types import Business
 from acrawl.analysis.design import finish_design, page_design
-from acrawl.document import Document
+from acrawl.dom.document import Document
 
 DATA = Path(__file__).parents[2] / "shared" / "data" / "content" / "wcxb-dev.jsonl.xz"
 FACTS = ("name", "tagline", "type", "address", "emails", "phones", "social", "products")

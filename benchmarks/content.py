@@ -17,8 +17,8 @@ from typing import Any
 
 from acrawl.content.byline import byline
 from acrawl.content.main import main_content
-from acrawl.content.text import block_text
-from acrawl.document import Document
+from acrawl.dom.document import Document
+from acrawl.dom.text import block_text
 from benchmarks import wcxb
 from benchmarks.envs import python_env
 

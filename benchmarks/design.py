@@ -14,7 +14,7 @@ from playwright.sync_api import sync_playwright
 
 from acrawl.analysis.css_values import SCREEN_WIDTH, color_in, font_in
 from acrawl.analysis.design import finish_design, page_design
-from acrawl.document import Document
+from acrawl.dom.document import Document
 from benchmarks.business import read, table
 
 LOADS = ":is(link, script, noscript, iframe, object, embed, img, source, video, meta[http-equiv])"

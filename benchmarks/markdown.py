@@ -21,8 +21,8 @@ from w3lib.encoding import html_to_unicode
 
 from acrawl import urls
 from acrawl.content.markdown import to_blocks, to_markdown
-from acrawl.content.text import block_text, squeeze
-from acrawl.document import Document
+from acrawl.dom.document import Document
+from acrawl.dom.text import block_text, squeeze
 from benchmarks.envs import python_env
 from benchmarks.sites import DEBIAN
 

@@ -16,7 +16,7 @@ from benchmarks.sites import DEBIAN, serve_folder
 
 COUNT_SEEDS = """
 import pathlib, sys
-from acrawl.seeds import Seeds
+from acrawl.inputs.seeds import Seeds
 assert sum(1 for _ in Seeds(pathlib.Path(sys.argv[1]))) == int(sys.argv[2])
 """
 

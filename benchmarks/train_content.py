@@ -25,8 +25,8 @@ from acrawl.content.choice import choose
 from acrawl.content.features import Guess, Predictor, Scorer, Survey
 from acrawl.content.main import read_layout
 from acrawl.content.model import STEP, Leaf, Model, Weights
-from acrawl.content.text import block_text
-from acrawl.document import Document
+from acrawl.dom.document import Document
+from acrawl.dom.text import block_text
 from benchmarks import wcxb
 
 FOLDS = 4

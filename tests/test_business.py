@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from acrawl.analysis import business as module
 from acrawl.analysis.business import SiteBusiness, page_business
-from acrawl.document import Document
+from acrawl.dom.document import Document
 from acrawl.page import Page
 
 SITE = "https://www.acme.test"

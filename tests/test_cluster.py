@@ -24,7 +24,7 @@ from acrawl.cluster import ClusterCrawl, connection, groups
 from acrawl.cluster.folder import PLAN, is_locked
 from acrawl.cluster.groups import Plan
 from acrawl.cluster.task import check_worker
-from acrawl.handlers import load_handlers
+from acrawl.recording.handlers import load_handlers
 
 # Without these, Dask listens on every interface.
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")

@@ -7,7 +7,7 @@ from sites import command, links, redirect, reply
 from wire import PUBLIC, QUICK, closed_port, crawled, fetched, own_dns, play_public, tls_for
 
 import acrawl
-from acrawl.addresses import is_private
+from acrawl.net.addresses import is_private
 
 KEY = {"X-Key": "secret"}
 

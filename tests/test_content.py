@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import acrawl
-from acrawl.content.text import block_text
-from acrawl.document import Document
+from acrawl.dom.document import Document
+from acrawl.dom.text import block_text
 
 URL = "https://site.test/a/page"
 PROSE = [

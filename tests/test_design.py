@@ -14,7 +14,7 @@ from sites import reply
 import acrawl
 from acrawl.analysis import design as module
 from acrawl.analysis.design import SiteDesign, Stylesheets, finish_design, page_design
-from acrawl.document import Document
+from acrawl.dom.document import Document
 from acrawl.page import Page
 
 SITE = "http://site.test"

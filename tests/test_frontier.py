@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from running import distances, within
 
 from acrawl import urls
-from acrawl.admission import Admission
 from acrawl.config import Config
-from acrawl.frontier import Frontier, Leads
+from acrawl.crawling.admission import Admission
+from acrawl.crawling.frontier import Frontier, Leads
 from acrawl.lines import Head
 
 HOSTS = ("site.test", "a.site.test", "b.site.test")

@@ -9,7 +9,7 @@ from running import by_path, crawled, pages_by_path
 from sites import command, links, redirect
 
 import acrawl
-from acrawl.handlers import load_handlers
+from acrawl.recording.handlers import load_handlers
 
 #: With so many tags a page is extracted in another process.
 HEAVY = "<i>x</i>" * 1100

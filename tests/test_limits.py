@@ -13,8 +13,8 @@ from sites import command, links, reply
 from wire import OK, crawled, endless, fetched, raw
 
 import acrawl
-from acrawl import sitemap_xml
 from acrawl.files import zstd
+from acrawl.inputs import sitemap_xml
 
 MIB = 2**20
 
@@ -114,7 +114,7 @@ async def test_a_costly_page_is_too_complex_while_the_others_flow(serve, capped,
 async def test_a_small_page_with_a_huge_tree_is_not_parsed_in_the_main_process(serve):
     site = await serve({"/": f"<p><b {ATTRIBUTES}>" + "<p>x" * 1990})
     async with acrawl.Client(parse_timeout=0.1) as client:
-        with mock.patch("acrawl.pool.extract_page") as here:
+        with mock.patch("acrawl.processes.pool.extract_page") as here:
             page = await client.fetch(site.url())
     assert (page.error, here.called) == ("too_complex", False)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from acrawl.content.markdown import to_blocks, to_markdown
-from acrawl.document import Document
+from acrawl.dom.document import Document
 
 URL = "https://site.test/a/b"
 

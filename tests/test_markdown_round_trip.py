@@ -9,8 +9,8 @@ from markdown_it import MarkdownIt
 from test_markdown import URL, convert
 
 from acrawl import urls
-from acrawl.content.text import block_text
-from acrawl.document import parse_html
+from acrawl.dom.document import parse_html
+from acrawl.dom.text import block_text
 
 render = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"]).render
 

@@ -109,8 +109,8 @@ async def test_a_public_sites_scripts_reach_no_private_address(client, serve, mo
     def is_private(address):
         return address != "127.0.0.2"  # this server plays the public site
 
-    monkeypatch.setattr("acrawl.visits.is_private", is_private)
-    monkeypatch.setattr("acrawl.connector.is_private", is_private)
+    monkeypatch.setattr("acrawl.net.visits.is_private", is_private)
+    monkeypatch.setattr("acrawl.net.connector.is_private", is_private)
     private = await serve({"/": reply("secret", Access_Control_Allow_Origin="*")})
     code = f'show(await outcome("{private.url()}") + " " + await outcome("/bounce"))'
     site = await serve({"/": shell(code), "/bounce": redirect(private.url())}, host="127.0.0.2")

@@ -8,8 +8,9 @@ from sites import links, redirect, reply, shared_data
 from wire import QUICK, closed_port, crawled, fetched, in_turn
 
 import acrawl
-from acrawl import robots, urls
-from acrawl.visits import Response
+from acrawl import urls
+from acrawl.crawling import robots
+from acrawl.net.visits import Response
 
 PATHS = ["/", "/x", "/x/open", "/tmp/a", "/a.php", "/a.php?q", "/%C3%A9"]
 NO_X = "User-agent: *\nDisallow: /x"

@@ -5,7 +5,7 @@ from test_markdown import URL, convert
 
 from acrawl.content.markdown import to_blocks
 from acrawl.content.sections import to_sections
-from acrawl.document import Document
+from acrawl.dom.document import Document
 
 PAGE = """<p>Intro</p><h1 id=top>Guide</h1><p>a</p><h3>Deep</h3><h2>Install</h2>
 <pre># not a heading</pre><blockquote><h2>Quoted</h2></blockquote><h3>Linux</h3><h1>End</h1>"""

@@ -11,7 +11,7 @@ import pytest
 from services import held_until, service, service_process, until
 from sites import command, graph, links, pages_of
 
-from acrawl.pool import Pool
+from acrawl.processes.pool import Pool
 from acrawl.service import jobs
 from acrawl.service.turnstile import Turnstile
 

@@ -6,7 +6,7 @@ import pytest
 from sites import links, redirect, reply
 from wire import crawled
 
-from acrawl.sitemap_xml import read_sitemap
+from acrawl.inputs.sitemap_xml import read_sitemap
 
 SITE = "http://site.test"
 XML = '<?xml version="1.0" encoding="UTF-8"?>'

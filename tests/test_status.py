@@ -10,7 +10,7 @@ import pytest
 from sites import reply
 from wire import crawled, fetched, in_turn, own_dns
 
-from acrawl.politeness import back_off, retry_after
+from acrawl.crawling.politeness import back_off, retry_after
 
 URL = "http://site.test/"
 PAGE = {"body": "<p>hi", "content_type": "text/html"}

@@ -9,7 +9,8 @@ import aiodns
 from aiohttp import web
 
 import acrawl
-from acrawl import addresses, connector, frontier, visits
+from acrawl.crawling import frontier
+from acrawl.net import addresses, connector, visits
 
 QUICK = {"rate": 0, "retries": 0, "outage_wait": 0}
 #: The loopback address that plays a public one.

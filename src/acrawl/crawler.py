@@ -11,17 +11,17 @@ from yarl import URL
 
 from acrawl import lines, urls
 from acrawl.config import Config
+from acrawl.crawling.outages import NetworkDownError
+from acrawl.crawling.politeness import Paces
+from acrawl.crawling.robots import RobotsCache
 from acrawl.engine import Engine, Shared
-from acrawl.enrich import source_of
 from acrawl.errors import OptionError
 from acrawl.fetcher import open_session
-from acrawl.identity import Proxies
-from acrawl.outages import NetworkDownError
+from acrawl.inputs.seeds import Seeds, Sources
+from acrawl.net.identity import Proxies
 from acrawl.page import Page, blank_record
-from acrawl.politeness import Paces
-from acrawl.pool import Pool
-from acrawl.robots import RobotsCache
-from acrawl.seeds import Seeds, Sources
+from acrawl.processes.pool import Pool
+from acrawl.recording.enrich import source_of
 from acrawl.stats import Stats
 
 _DEFAULTS = Config()

@@ -9,34 +9,35 @@ from typing import TYPE_CHECKING
 
 import aiohttp
 
-from acrawl import enrich, urls
-from acrawl.admission import Admission
+from acrawl import urls
 from acrawl.config import Config
-from acrawl.discovery import Discovery
-from acrawl.errands import Errands
+from acrawl.crawling.admission import Admission
+from acrawl.crawling.discovery import Discovery
+from acrawl.crawling.errands import Errands
+from acrawl.crawling.frontier import Frontier
+from acrawl.crawling.gate import Gate
+from acrawl.crawling.outages import Outages
+from acrawl.crawling.politeness import Paces
+from acrawl.crawling.robots import RobotsCache
+from acrawl.crawling.scheduler import Scheduler
+from acrawl.crawling.tasks import Tasks
 from acrawl.errors import OptionError
 from acrawl.fetcher import Fetcher
-from acrawl.frontier import Frontier
-from acrawl.gate import Gate
-from acrawl.identity import Identity, Proxies
 from acrawl.lines import Head
-from acrawl.outages import Outages
-from acrawl.outlet import Outlet
-from acrawl.output import CrawlFile
-from acrawl.politeness import Paces
-from acrawl.pool import Pool
-from acrawl.recorder import Recorder
+from acrawl.net.identity import Identity, Proxies
+from acrawl.net.visits import Seed
+from acrawl.processes.pool import Pool
+from acrawl.recording import enrich
+from acrawl.recording.outlet import Outlet
+from acrawl.recording.output import CrawlFile
+from acrawl.recording.recorder import Recorder
 from acrawl.render.browser import Browsers
-from acrawl.robots import RobotsCache
-from acrawl.scheduler import Scheduler
 from acrawl.stats import Stats
-from acrawl.tasks import Tasks
-from acrawl.visits import Seed
 from acrawl.workers import Workers
 
 if TYPE_CHECKING:
-    from acrawl.cache import Cache
-    from acrawl.since import Earlier
+    from acrawl.crawling.cache import Cache
+    from acrawl.crawling.since import Earlier
 
 
 @dataclass
@@ -62,7 +63,7 @@ class Engine:
             self._file = CrawlFile(config.output, config.resume, config.overwrite)
             stack.callback(self._file.close)
             if config.resume:
-                from acrawl.resume import with_parts_of
+                from acrawl.recording.resume import with_parts_of
 
                 config = with_parts_of(config.output, config)
         self.config, self._stats, self._stack = config, stats, stack
@@ -102,7 +103,7 @@ class Engine:
             from acrawl.render.renderer import Renderer, RenderingCrew
 
             network = Network(config, frontier.admission, gate, errands, scheduler, stats)
-            self.recorder.renderer = Renderer(shared.browsers, network, crew._redirect)
+            self.recorder.renderer = Renderer(shared.browsers, network, crew.redirect)
             scheduler.crew = RenderingCrew(crew, self.recorder.renderer)
         scheduler.has_room = self.recorder.has_room
         self.recorder.on_room = outlet.on_room = scheduler.make_room
@@ -112,7 +113,7 @@ class Engine:
         config = self.config
         if config.since is None:
             return None
-        from acrawl.since import Earlier
+        from acrawl.crawling.since import Earlier
 
         if config.output and config.since.resolve() == config.output.resolve():
             raise OptionError("since", "the earlier crawl cannot also be the output")
@@ -121,7 +122,7 @@ class Engine:
     def _open_cache(self) -> "Cache | None":
         if self.config.cache is None:
             return None
-        from acrawl.cache import Cache
+        from acrawl.crawling.cache import Cache
 
         return self._stack.enter_context(closing(Cache(self.config, self._identity, self._stats)))
 
@@ -137,7 +138,7 @@ class Engine:
         if self.recorder.renderer:
             await self.recorder.renderer.open(self._stack)
         if self._file and self._file.is_regular and self.config.resume:
-            from acrawl.resume import Replay
+            from acrawl.recording.resume import Replay
 
             replay = Replay(
                 self._file, self.config, self.frontier, invalid, self._note_old, self._stats

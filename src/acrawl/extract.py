@@ -10,10 +10,11 @@ import msgspec
 from selectolax.lexbor import LexborNode
 from w3lib.encoding import html_to_unicode
 
-from acrawl import lines, parts, shells, urls, walls
-from acrawl.content.text import block_text
-from acrawl.document import Document
-from acrawl.links import find_links
+from acrawl import lines, urls
+from acrawl.dom import parts, shells, walls
+from acrawl.dom.document import Document
+from acrawl.dom.links import find_links
+from acrawl.dom.text import block_text
 from acrawl.page import Error, Page, Record, blank_record
 
 if TYPE_CHECKING:

@@ -9,12 +9,13 @@ from typing import cast
 import aiohttp
 from yarl import URL
 
-from acrawl import bodies, faults, keepalive, walls
 from acrawl.config import Config
-from acrawl.connector import Connector, Exchange, current
-from acrawl.identity import Identity
-from acrawl.keepalive import MAX_HEADER_SIZE, MAX_HEADERS, Answer
-from acrawl.visits import REDIRECTS, Errand, Request, Response, Visit
+from acrawl.dom import walls
+from acrawl.net import bodies, faults, keepalive
+from acrawl.net.connector import Connector, Exchange, current
+from acrawl.net.identity import Identity
+from acrawl.net.keepalive import MAX_HEADER_SIZE, MAX_HEADERS, Answer
+from acrawl.net.visits import REDIRECTS, Errand, Request, Response, Visit
 
 #: How much of an error page is read, to tell a bot wall from a plain refusal.
 ERROR_PAGE_SIZE = 256 * 1024

@@ -163,7 +163,7 @@ class Page(msgspec.Struct, kw_only=True, dict=True):
     @cached_property
     def dom(self) -> LexborHTMLParser:
         """The selectolax tree, parsed on first use. It is empty where there was no HTML."""
-        from acrawl.document import parse_html
+        from acrawl.dom.document import parse_html
 
         source = self.__dict__.get("_source")
         if source is None and self.html is None and self.ok:

@@ -6,23 +6,23 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from acrawl import redirects
 from acrawl.config import Config
-from acrawl.discovery import Discovery
+from acrawl.crawling import redirects
+from acrawl.crawling.discovery import Discovery
+from acrawl.crawling.frontier import Frontier
+from acrawl.crawling.gate import Gate, may_fall_back
+from acrawl.crawling.outages import Outages
+from acrawl.crawling.politeness import Pace, back_off, retry_after
+from acrawl.crawling.scheduler import Lane, Scheduler
+from acrawl.crawling.tasks import Tasks
 from acrawl.fetcher import Fetcher
-from acrawl.frontier import Frontier
-from acrawl.gate import Gate, may_fall_back
-from acrawl.outages import Outages
-from acrawl.politeness import Pace, back_off, retry_after
-from acrawl.recorder import Recorder
-from acrawl.scheduler import Lane, Scheduler
+from acrawl.net.visits import REDIRECTS, Errand, Request, Response, Visit
+from acrawl.recording.recorder import Recorder
 from acrawl.stats import Stats
-from acrawl.tasks import Tasks
-from acrawl.visits import REDIRECTS, Errand, Request, Response, Visit
 
 if TYPE_CHECKING:
-    from acrawl.cache import Cache
-    from acrawl.since import Earlier
+    from acrawl.crawling.cache import Cache
+    from acrawl.crawling.since import Earlier
 
 
 @dataclass
@@ -157,13 +157,13 @@ class Workers:
     def _hand_on(self, request: Request, response: Response) -> None:
         if isinstance(request, Visit):
             if response.status in REDIRECTS and not response.error:
-                self._redirect(request, response)
+                self.redirect(request, response)
             else:
                 self.recorder.record(request, response)
         elif isinstance(request, Errand) and not request.done.done():
             request.done.set_result(response)
 
-    def _redirect(self, visit: Visit, response: Response) -> None:
+    def redirect(self, visit: Visit, response: Response) -> None:
         """A redirect goes back through the queue, so that robots.txt, dedup and pacing see it."""
         assert response.status is not None
         target = response.location(visit.target)

@@ -22,7 +22,7 @@ from acrawl.analysis.business_types import (
     Source,
     SourcedFact,
 )
-from acrawl.document import Document
+from acrawl.dom.document import Document
 from acrawl.page import Page
 
 #: Pages that a site's facts are drawn from, and as many again with products or testimonials.

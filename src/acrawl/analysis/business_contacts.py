@@ -15,7 +15,7 @@ from acrawl import urls
 from acrawl.analysis.business_identity import Candidates, Site, alike, letters
 from acrawl.analysis.business_schema import Thing, ancestors, clean
 from acrawl.analysis.business_types import Social
-from acrawl.content.text import block_text, squeeze
+from acrawl.dom.text import block_text, squeeze
 from acrawl.errors import needs_extra
 
 with needs_extra("report"):

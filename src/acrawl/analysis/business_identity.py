@@ -7,7 +7,7 @@ from functools import cached_property
 from acrawl import urls
 from acrawl.analysis.business_schema import Thing, clean, text_of, things_in
 from acrawl.analysis.business_types import Source
-from acrawl.document import Document
+from acrawl.dom.document import Document
 
 #: Values in order of trust, of which the first that is not None counts.
 Candidates = Iterator[tuple[str | None, Source]]

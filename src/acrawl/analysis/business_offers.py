@@ -9,7 +9,7 @@ from acrawl import urls
 from acrawl.analysis.business_identity import Site, letters
 from acrawl.analysis.business_schema import Thing, ancestors, clean, text_of
 from acrawl.analysis.business_types import Product, Source, Testimonial
-from acrawl.content.text import block_text, squeeze
+from acrawl.dom.text import block_text, squeeze
 
 MAX_PRODUCTS = 50
 MAX_TESTIMONIALS = 10

@@ -9,8 +9,8 @@ from typing import Any
 from selectolax.lexbor import LexborNode
 
 from acrawl.analysis.business_types import Source
-from acrawl.content.text import block_text, squeeze
-from acrawl.document import Document
+from acrawl.dom.document import Document
+from acrawl.dom.text import block_text, squeeze
 
 #: Things, and microdata properties, read of one page.
 MAX_THINGS = 2000

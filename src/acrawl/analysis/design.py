@@ -30,7 +30,7 @@ from acrawl.analysis.design_types import (
     SiteColor,
     SiteFont,
 )
-from acrawl.document import Document
+from acrawl.dom.document import Document
 from acrawl.page import Page
 
 #: Stylesheets of one page, imported ones included.

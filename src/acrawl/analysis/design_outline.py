@@ -7,7 +7,7 @@ from typing import TypedDict
 from selectolax.lexbor import LexborHTMLParser
 
 from acrawl.analysis.css import Style, parse_attribute
-from acrawl.content.text import INVISIBLE
+from acrawl.dom.text import INVISIBLE
 
 #: Past these, an element counts as part of its parent.
 MAX_BOXES = 4000

@@ -25,7 +25,7 @@ def command(config: Config) -> None:
     for.
     """
     with needs_extra("mcp"):
-        from acrawl.mcp_server import serve
+        from acrawl.mcp.server import serve
 
     # The SDK reads stdin in a thread that cannot be stopped, and there is nothing to save.
     signal.signal(signal.SIGINT, lambda *_: os._exit(130))

@@ -46,7 +46,7 @@ class CrawlCommand(click.Command):
             if ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE:
                 given[name] = value
         if "handlers" in given:
-            from acrawl.handlers import load_handlers
+            from acrawl.recording.handlers import load_handlers
 
             given["handlers"] = load_handlers(given["handlers"])
         ctx.params["config"] = Config(**given)

@@ -116,7 +116,7 @@ def _read(table: Table, results: Results, out: Path | None, kind: str, quiet: bo
 def _table(
     sources: tuple[str, ...], column: str | None, sheet: str | None, encoding: str | None
 ) -> Table:
-    from acrawl.seeds import from_arguments
+    from acrawl.inputs.seeds import from_arguments
     from acrawl.tables.table import from_records, open_table
 
     given = from_arguments(sources)

@@ -92,7 +92,7 @@ def _given(name: str) -> bool:
 
 
 def _is_url(source: str) -> bool:
-    from acrawl.seeds import from_arguments
+    from acrawl.inputs.seeds import from_arguments
 
     if os.path.isdir(source) and any(Path(source).glob("part-*")):
         return False

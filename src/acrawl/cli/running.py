@@ -18,9 +18,9 @@ from acrawl.config import Config
 from acrawl.crawler import Crawl, crawl
 from acrawl.errors import InputError, OutputError
 from acrawl.files import check_free, writing
+from acrawl.inputs.seeds import from_arguments
 from acrawl.page import Page
 from acrawl.records import load
-from acrawl.seeds import from_arguments
 from acrawl.stats import Stats
 
 if TYPE_CHECKING:

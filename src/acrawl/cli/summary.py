@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from acrawl.admission import REASONS
+from acrawl.crawling.admission import REASONS
 from acrawl.wording import clipped, counted, sized
 
 _SHOWN_SLOWEST = 3

@@ -11,7 +11,7 @@ import dask.config
 import distributed
 
 from acrawl.errors import OptionError, needs_extra
-from acrawl.pool import usable_cores
+from acrawl.processes.pool import usable_cores
 
 LOCAL = "local"
 #: Seconds to wait for the scheduler, and then for its first worker.

@@ -18,7 +18,7 @@ from acrawl import urls
 from acrawl.cluster.groups import Plan, group_numbers, owner
 from acrawl.config import Config
 from acrawl.errors import InputError, OutputError
-from acrawl.output import CrawlFile, count_lines
+from acrawl.recording.output import CrawlFile, count_lines
 from acrawl.records import load
 
 PLAN = "acrawl-groups.json"

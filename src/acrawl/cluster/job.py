@@ -20,9 +20,9 @@ from acrawl.cluster.reports import Report, Totals
 from acrawl.cluster.task import TOPIC, Group, check_options, check_worker, crawl_group
 from acrawl.config import Config
 from acrawl.errors import InputError, OptionError
-from acrawl.identity import Identity, Proxies
-from acrawl.resume import with_parts_of
-from acrawl.seeds import Seeds, Sources
+from acrawl.inputs.seeds import Seeds, Sources
+from acrawl.net.identity import Identity, Proxies
+from acrawl.recording.resume import with_parts_of
 from acrawl.stats import Stats
 from acrawl.version import __version__
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from acrawl.cluster.folder import try_lock
 from acrawl.cluster.groups import owner
-from acrawl.politeness import Pace
+from acrawl.crawling.politeness import Pace
 
 #: Hosts share so many files. Two that share one only wait a little longer.
 LOCK_FILES = 1024

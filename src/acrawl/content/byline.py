@@ -9,8 +9,8 @@ from typing import Any
 
 from selectolax.lexbor import LexborNode
 
-from acrawl.content.text import block_text, squeeze
-from acrawl.document import Document
+from acrawl.dom.document import Document
+from acrawl.dom.text import block_text, squeeze
 
 _AUTHOR_META = (
     *("author", "article:author", "citation_author", "dc.creator", "dcterms.creator"),

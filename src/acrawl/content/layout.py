@@ -12,9 +12,9 @@ from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
-from acrawl.content.text import BLOCKS, INVISIBLE
-from acrawl.document import Attributes
-from acrawl.document import is_hidden as is_hidden
+from acrawl.dom.document import Attributes
+from acrawl.dom.document import is_hidden as is_hidden
+from acrawl.dom.text import BLOCKS, INVISIBLE
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 _INLINE = frozenset(

@@ -8,8 +8,8 @@ from acrawl.content.byline import works
 from acrawl.content.choice import choose, is_plain
 from acrawl.content.features import Survey, predictor
 from acrawl.content.layout import LONGEST_NAMES, Layout, Part, is_out_of_sight
-from acrawl.content.text import block_text
-from acrawl.document import Document, parse_html
+from acrawl.dom.document import Document, parse_html
+from acrawl.dom.text import block_text
 
 #: A page with less text than this may have its content somewhere else.
 _LITTLE = 400

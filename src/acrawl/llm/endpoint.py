@@ -11,12 +11,12 @@ import msgspec
 from yarl import URL
 
 from acrawl import urls
-from acrawl.addresses import is_private
 from acrawl.config import Config
+from acrawl.crawling.politeness import back_off, retry_after
 from acrawl.errors import InputError, OptionError
-from acrawl.identity import Proxies
 from acrawl.llm.protocol import ModelError, Refusal, Unreachable, reason_in
-from acrawl.politeness import back_off, retry_after
+from acrawl.net.addresses import is_private
+from acrawl.net.identity import Proxies
 from acrawl.wording import clipped
 
 T = TypeVar("T")

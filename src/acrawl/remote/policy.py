@@ -10,10 +10,10 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from acrawl import urls
-from acrawl.admission import Admission
 from acrawl.config import FIELDS, OPTIONS, Config
+from acrawl.crawling.admission import Admission
 from acrawl.errors import InputError, OptionError
-from acrawl.identity import Identity, Proxies
+from acrawl.net.identity import Identity, Proxies
 from acrawl.page import PARTS
 from acrawl.remote.forms import Field, in_json_terms
 from acrawl.remote.patterns import Metered

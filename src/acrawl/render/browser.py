@@ -17,8 +17,8 @@ from acrawl.errors import InputError, OptionError, needs_extra
 if TYPE_CHECKING:
     from playwright.async_api import Browser as Chromium
 
+    from acrawl.net.visits import Site
     from acrawl.render.tab import Tab
-    from acrawl.visits import Site
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from aiohttp import CookieJar
 from yarl import URL
 
 from acrawl import urls
-from acrawl.visits import Site
+from acrawl.net.visits import Site
 
 
 class Cookies:

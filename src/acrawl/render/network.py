@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from acrawl import urls
-from acrawl.admission import Admission
 from acrawl.config import Config
-from acrawl.errands import Errands
-from acrawl.gate import Gate
-from acrawl.scheduler import Scheduler
+from acrawl.crawling.admission import Admission
+from acrawl.crawling.errands import Errands
+from acrawl.crawling.gate import Gate
+from acrawl.crawling.scheduler import Scheduler
+from acrawl.net.visits import Response, Site
 from acrawl.stats import Stats
-from acrawl.visits import Response, Site
 
 #: What one page may ask for: in all, at once, and in multiples of `max_size`.
 MAX_REQUESTS = 500

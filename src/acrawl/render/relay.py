@@ -8,10 +8,10 @@ from contextlib import suppress
 from playwright.async_api import Error
 
 from acrawl import urls
-from acrawl.enrich import source_of
+from acrawl.net.visits import REDIRECTS, Response, header_text
+from acrawl.recording.enrich import source_of
 from acrawl.render.network import ASSETS, Traffic, Wanted, may_be_kept
 from acrawl.render.tab import Event, Tab
-from acrawl.visits import REDIRECTS, Response, header_text
 
 #: A request that is made more often than this is polling, and is not waited for.
 MAX_REPEATS = 3

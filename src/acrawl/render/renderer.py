@@ -12,15 +12,16 @@ import msgspec
 from multidict import CIMultiDict, CIMultiDictProxy
 from selectolax.lexbor import SelectolaxError
 
-from acrawl import bodies, lines
-from acrawl.document import parse_html
+from acrawl import lines
+from acrawl.crawling.scheduler import Crew, Lane
+from acrawl.dom.document import parse_html
 from acrawl.errors import InputError, OptionError
 from acrawl.extract import Extracted
+from acrawl.net import bodies
+from acrawl.net.visits import Request, Response, Visit
 from acrawl.render.browser import TABS, Browsers, find_program
 from acrawl.render.network import Network, Traffic
 from acrawl.render.result import Rendered
-from acrawl.scheduler import Crew, Lane
-from acrawl.visits import Request, Response, Visit
 from acrawl.wording import clipped
 
 #: A host whose requests wait long for their turn leaves tabs to the others.

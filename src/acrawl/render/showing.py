@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 
 from acrawl.config import Config
+from acrawl.net.visits import Response
 from acrawl.render.network import Traffic
 from acrawl.render.relay import Relay
 from acrawl.render.result import Rendered
 from acrawl.render.tab import Tab
-from acrawl.visits import Response
 
 #: Seconds for which a page that shows something may go on loading.
 LOADING = 10.0

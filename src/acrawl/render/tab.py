@@ -13,8 +13,8 @@ from typing import Any, Self
 import msgspec
 from playwright.async_api import Browser, BrowserContext, CDPSession
 
+from acrawl.net.visits import Site
 from acrawl.render.cookies import Cookies
-from acrawl.visits import Site
 
 Event = dict[str, Any]
 EVENTS = (

@@ -19,7 +19,7 @@ import msgspec
 from acrawl import lines, urls
 from acrawl.errors import InputError, OutputError
 from acrawl.files import writing
-from acrawl.output import CrawlFile
+from acrawl.recording.output import CrawlFile
 
 FORMAT = 1
 SHOWN_SEEDS = 20

@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from acrawl.pool import Pool
+from acrawl.processes.pool import Pool
 
 #: Workers that may go on to their next request in one turn of the loop.
 WIDTH = 32

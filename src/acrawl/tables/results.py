@@ -9,8 +9,8 @@ import msgspec
 
 from acrawl import urls
 from acrawl.config import Config
-from acrawl.delimited import is_address
 from acrawl.errors import OptionError, OutputError
+from acrawl.inputs.delimited import is_address
 from acrawl.page import Page
 from acrawl.tables.columns import Columns, Values
 

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from acrawl.delimited import (
+from acrawl.errors import OptionError
+from acrawl.files import reading
+from acrawl.inputs.delimited import (
     SAMPLE_ROWS,
     ZIP_START,
     Layout,
@@ -19,13 +21,11 @@ from acrawl.delimited import (
     is_blank,
     listed,
 )
-from acrawl.errors import OptionError
-from acrawl.files import reading
-from acrawl.jsonrows import as_record, is_json, json_records, keys_of, texts
-from acrawl.seeds import name_of
+from acrawl.inputs.jsonrows import as_record, is_json, json_records, keys_of, texts
+from acrawl.inputs.seeds import name_of
 
 if TYPE_CHECKING:
-    from acrawl.workbook import Sheet
+    from acrawl.inputs.workbook import Sheet
 
 #: Gives each row's values and its texts, from the top, each time that it is called.
 Grid = Callable[[], Iterable[tuple[Sequence[Any], Sequence[str]]]]
@@ -109,7 +109,7 @@ def _from_text(data: bytes, name: str, column: str | None) -> Table:
 
 
 def _from_workbook(data: bytes, name: str, column: str | None, title: str | None) -> Table:
-    from acrawl.workbook import read_sheet
+    from acrawl.inputs.workbook import read_sheet
 
     sheet = read_sheet(data, name, title, column)
     where = f"Sheet {sheet.title!r} of {name}"

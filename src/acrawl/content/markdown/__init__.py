@@ -6,7 +6,7 @@ from selectolax.lexbor import LexborNode
 
 from acrawl.content.markdown.blocks import Block
 from acrawl.content.markdown.writer import Writer
-from acrawl.document import Document
+from acrawl.dom.document import Document
 
 __all__ = ["Block", "to_blocks", "to_markdown"]
 

@@ -6,7 +6,7 @@ from selectolax.lexbor import LexborNode
 
 from acrawl.content.markdown.escape import without_controls
 from acrawl.content.markdown.inline import CODE, styled
-from acrawl.content.text import INVISIBLE, squeeze
+from acrawl.dom.text import INVISIBLE, squeeze
 
 #: A formula's TeX, and whether it is set on a line of its own.
 Formula = tuple[str, bool]

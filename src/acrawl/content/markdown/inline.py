@@ -10,7 +10,7 @@ import string
 import unicodedata
 
 from acrawl.content.markdown.escape import escape_start
-from acrawl.content.text import squeeze
+from acrawl.dom.text import squeeze
 
 #: What goes before and after a stretch of text.
 Style = tuple[str, str]

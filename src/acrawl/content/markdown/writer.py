@@ -16,7 +16,7 @@ from acrawl.content.markdown.blocks import RULE, Block
 from acrawl.content.markdown.escape import escape, find_special, without_controls
 from acrawl.content.markdown.inline import BREAK, CODE, LINK, Style, render, styled
 from acrawl.content.markdown.paragraph import Paragraph
-from acrawl.content.text import BLOCKS, INVISIBLE, squeeze
+from acrawl.dom.text import BLOCKS, INVISIBLE, squeeze
 
 #: Lists, quotes and tables inside more than this many others add no further level.
 MAX_NESTING = 16

@@ -1,0 +1,126 @@
+"""Responses kept in SQLite, so that a second run needs no network."""
+
+import hashlib
+import sqlite3
+import time
+
+import msgspec
+from multidict import CIMultiDict, CIMultiDictProxy
+
+from acrawl.config import Config
+from acrawl.errors import OptionError
+from acrawl.net.identity import Identity
+from acrawl.net.visits import Errand, Request, Response, Visit, header_text
+from acrawl.page import Skip
+from acrawl.stats import Stats
+
+_SCHEMA = """
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = OFF;
+    CREATE TABLE IF NOT EXISTS responses (key BLOB PRIMARY KEY, stored REAL, response BLOB);
+"""
+
+
+class _Stored(msgspec.Struct):
+    status: int
+    headers: list[tuple[str, str]]
+    content_type: str | None
+    body: bytes | None
+    size: int | None
+    truncated: bool
+    skipped: Skip | None
+    detail: str | None
+    sent_at: float | None
+    elapsed_ms: float | None
+
+
+class Cache:
+    def __init__(self, config: Config, identity: Identity, stats: Stats) -> None:
+        assert config.cache is not None
+        self._config = config
+        self._identity = identity
+        self._stats = stats
+        try:
+            config.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._database = sqlite3.connect(
+                config.cache / "responses.sqlite", isolation_level=None
+            )
+        except (OSError, sqlite3.Error) as error:
+            raise OptionError("cache", f"cannot use {config.cache}: {error}") from None
+        try:
+            self._database.executescript(_SCHEMA)
+        except sqlite3.Error as error:
+            self.close()
+            raise OptionError("cache", f"cannot use {config.cache}: {error}") from None
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _key(self, request: Request) -> bytes | None:
+        """Everything that could make the answer differ. Secrets enter it only as a hash."""
+        if isinstance(request, Errand):
+            purpose = "errand" if request.cacheable else None
+        else:
+            purpose = (
+                "check"
+                if isinstance(request, Visit) and request.referrer.source == "check"
+                else "page"
+            )
+        if purpose is None:
+            return None
+        # A cookie bounce asks for one URL twice, and gets two answers.
+        chain = request.redirects if isinstance(request, Visit) else ()
+        repeats = sum(hop["url"] == request.target for hop in chain)
+        config, secrets = self._config, self._identity.secrets(request)
+        facts = (request.target, purpose, repeats, config.user_agent, secrets, config.allow_private)
+        return hashlib.sha256(msgspec.json.encode(facts)).digest()
+
+    def get(self, request: Request) -> Response | None:
+        if self._config.since or (key := self._key(request)) is None:
+            return None
+        query = "SELECT response FROM responses WHERE key = ? AND stored > ?"
+        try:
+            row = self._database.execute(
+                query, (key, time.time() - self._config.cache_ttl)
+            ).fetchone()
+            stored = row and msgspec.msgpack.decode(row[0], type=_Stored)
+        except (sqlite3.Error, msgspec.DecodeError) as error:
+            self._stats.warn(f"The cache could not be read: {error}.")
+            return None
+        return self._fitted(stored, request) if stored else None
+
+    def _fitted(self, stored: _Stored, request: Request) -> Response | None:
+        """The response as this crawl's size cap would have left it."""
+        limit = request.max_size if isinstance(request, Errand) else self._config.max_size
+        if stored.truncated and (stored.size or 0) < limit:
+            return None
+        headers = CIMultiDictProxy(CIMultiDict(stored.headers))
+        fields = msgspec.structs.asdict(stored)
+        fields.update(headers=headers, cached=True)
+        response = Response(**fields)
+        if response.body and len(response.body) > limit:
+            response.body, response.size, response.truncated = response.body[:limit], limit, True
+        if stored.status >= 400:
+            response.error = "http"
+        return response
+
+    def put(self, request: Request, response: Response) -> None:
+        # That a host has no robots.txt or sitemap is an answer, not a failure.
+        is_absent = (
+            isinstance(request, Errand) and response.error == "http" and not response.temporary
+        )
+        if (response.error and not is_absent) or response.status in (None, 304, 429, 503):
+            return
+        if (key := self._key(request)) is None:
+            return
+        fields = {name: getattr(response, name) for name in _Stored.__struct_fields__}
+        fields["headers"] = [
+            (header_text(name), header_text(value))
+            for name, value in response.headers.items()
+            if name.lower() != "set-cookie"
+        ]
+        try:
+            row = (key, time.time(), msgspec.msgpack.encode(fields))
+            self._database.execute("REPLACE INTO responses VALUES (?, ?, ?)", row)
+        except sqlite3.Error as error:
+            self._stats.warn(f"The cache could not be written: {error}.")

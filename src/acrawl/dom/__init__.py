@@ -1,0 +1,1 @@
+"""A parsed page, and what is read straight off its tree. Pure."""

@@ -1,0 +1,277 @@
+"""Seeds: URLs, and files of them as people save them."""
+
+import difflib
+import io
+import itertools
+import marshal
+import os
+import re
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from yarl import URL
+
+from acrawl import urls
+from acrawl.errors import InputError
+from acrawl.files import reading
+from acrawl.inputs.delimited import (
+    SAMPLE_ROWS,
+    ZIP_START,
+    Layout,
+    Rows,
+    cell,
+    cleaned,
+    decoded,
+    find_dialect,
+    find_layout,
+    is_address,
+    is_file_name,
+    listed,
+)
+from acrawl.inputs.jsonrows import is_json, json_records, keys_of, texts
+
+Source = str | URL | Path
+Sources = Source | Iterable[Source]
+
+_BATCH = 4096
+_SAMPLE_BYTES = 2**20
+_BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
+_REMARK = re.compile(r"\s#.*")
+# `#12` is a row's number.
+_COMMENT = re.compile(r"#(?!\d+$)")
+
+
+class Seeds:
+    """Each seed as it was typed, less quotes and spaces: not checked, normalised or deduplicated.
+
+    A string is always a URL, and a `Path` always a file (`Path("-")` is stdin). Files and
+    generators are read once, as far as needed; the seeds can be iterated any number of times.
+    """
+
+    def __init__(self, sources: Sources) -> None:
+        if isinstance(sources, str | bytes) or not isinstance(sources, Iterable):
+            sources = [sources]
+        self._parts: list[str | _Replay]
+        if isinstance(sources, Collection):
+            self._parts = [_part(source) for source in sources]
+        else:
+            self._parts = [_Replay(_flattened(map(_part, sources)), ahead=1)]
+
+    def __iter__(self) -> Iterator[str]:
+        return _flattened(self._parts)
+
+    def close(self) -> None:
+        """Free the files now, and not when the object is collected."""
+        for part in self._parts:
+            if isinstance(part, _Replay):
+                part.close()
+
+
+def from_arguments(args: Sequence[str]) -> list[str | Path]:
+    """Which arguments of a command are files and which are URLs."""
+    return [_argument(text) for text in args]
+
+
+def _argument(text: str) -> str | Path:
+    typed = cleaned(text)
+    if text == "-" or (os.path.exists(text) and not os.path.isdir(text)):
+        return Path(text)
+    if meant := _same_but_for_a_slip(text):
+        raise InputError(f"There is no file {text!r}. Did you mean {meant}, or https://{text}?")
+    # A folder named like its site, as mirrors are, does not hide the site.
+    if is_address(typed) or "://" in typed:
+        return text
+    if os.path.isdir(text):
+        raise InputError(f"{text} is a folder. Name a file or a URL.")
+    if not urls.is_bare(typed) and not re.match(r"[A-Za-z]:[\\/]", typed):
+        return text
+    could_be_host = re.match(r"\w[\w-]*(?:/|$)", typed) and not is_file_name(Path(typed).name)
+    hint = f" If it is a host, write http://{typed}." if could_be_host else ""
+    raise InputError(f"There is no file {text!r}.{hint}")
+
+
+def _same_but_for_a_slip(text: str) -> str | None:
+    """The file `seeds.txt`, if it exists, for `seeds.tx`, which could be a domain."""
+    stem, suffix = os.path.splitext(text)
+    near = difflib.get_close_matches(suffix[1:], ("txt", "csv", "tsv", "xlsx", "jsonl"))
+    return next(filter(os.path.isfile, (f"{stem}.{ending}" for ending in near)), None)
+
+
+class _Replay:
+    """Makes an iterator repeatable, keeping what it gave in a temporary file."""
+
+    def __init__(self, source: Generator[str, None, None], ahead: int) -> None:
+        self.source = source
+        self.ahead = ahead
+        self.recent: list[str] = []
+        self.ends = [0]
+        self.file = tempfile.SpooledTemporaryFile(_SAMPLE_BYTES)  # noqa: SIM115
+        self._close_file = weakref.finalize(self, self.file.close)
+
+    def __iter__(self) -> Iterator[str]:
+        given = 0
+        while seeds := self.since(given):
+            given += len(seeds)
+            yield from seeds
+
+    def since(self, start: int) -> list[str]:
+        """Some seeds from this position on; none at the end."""
+        batch, offset = divmod(start, _BATCH)
+        if batch + 1 < len(self.ends):
+            self.file.seek(self.ends[batch])
+            stored: list[str] = marshal.loads(
+                self.file.read(self.ends[batch + 1] - self.ends[batch])
+            )
+            return stored[offset:]
+        if len(self.recent) == _BATCH and batch == len(self.ends):
+            self._store()
+        if offset == len(self.recent):
+            self.recent += itertools.islice(self.source, self.ahead)
+        return self.recent[offset:]
+
+    def _store(self) -> None:
+        self.file.seek(self.ends[-1])
+        self.ends.append(self.ends[-1] + self.file.write(marshal.dumps(self.recent)))
+        self.recent = []
+
+    def close(self) -> None:
+        self.source.close()
+        self._close_file()
+
+
+def _part(source: object) -> str | _Replay:
+    if isinstance(source, str | URL):
+        return cleaned(str(source))
+    if not isinstance(source, Path):
+        raise InputError(f"A seed is a URL or a Path, not {type(source).__name__}.")
+    seeds = _Replay(_file_seeds(source), ahead=_BATCH)
+    if not seeds.since(0):
+        raise InputError(f"There are no URLs in {name_of(source)}. Write one on each line.")
+    return seeds
+
+
+def _flattened(parts: Iterable[str | _Replay]) -> Generator[str, None, None]:
+    for part in parts:
+        if isinstance(part, str):
+            yield part
+        else:
+            yield from part
+
+
+def name_of(path: Path) -> str:
+    return "stdin" if str(path) == "-" else str(path)
+
+
+@contextmanager
+def _seekable(path: Path) -> Iterator[IO[bytes]]:
+    """The file; or a copy of a pipe or an archive, so that a fault in it shows at once."""
+    with reading(path) as file:
+        if isinstance(file, io.BufferedReader) and str(path) != "-" and file.seekable():
+            yield file
+            return
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(file, copy)
+            copy.seek(0)
+            yield copy
+
+
+def _file_seeds(path: Path) -> Generator[str, None, None]:
+    name = name_of(path)
+    with _seekable(path) as file:
+        start = file.read(_SAMPLE_BYTES)
+        if start.startswith(ZIP_START):
+            from acrawl.inputs.workbook import read_sheet
+
+            yield from _table_seeds(iter(read_sheet(start + file.read(), name, None).texts), name)
+            return
+        encoding, sample = decoded(start, name)
+        file.seek(0)
+        with io.TextIOWrapper(file, encoding, "replace", newline="") as text:
+            lines = (line.lstrip("\ufeff") for line in text)
+            yield from _reader(sample)(lines, name)
+
+
+def _reader(sample: str) -> Callable[[Iterator[str], str], Iterator[str]]:
+    if is_json(sample):
+        return _json_seeds
+    is_markup = re.match(r"\s*<(?:[?!]|(?:\w+:)?[a-zA-Z]+[\s>])", sample)
+    return _sitemap_seeds if is_markup else _text_seeds
+
+
+def _json_seeds(lines: Iterator[str], name: str) -> Iterator[str]:
+    records = json_records(lines, name)
+    head = list(itertools.islice(records, SAMPLE_ROWS))
+    keys = keys_of(head)
+    rows = (texts(record, keys) for record in itertools.chain(head, records))
+    return _table_seeds(itertools.chain([keys], rows), name)
+
+
+def _sitemap_seeds(lines: Iterator[str], name: str) -> Iterator[str]:
+    from acrawl.inputs.sitemap_xml import read_sitemap
+
+    pages, sitemaps, _ = read_sitemap("".join(lines).encode(), "about:blank", float("inf"))
+    if not (pages or sitemaps):
+        raise InputError(f"{name} is HTML or XML, but not a sitemap with URLs. Give a list.")
+    return iter(pages + sitemaps)
+
+
+def _text_seeds(lines: Iterator[str], name: str) -> Iterator[str]:
+    head = list(itertools.islice(lines, SAMPLE_ROWS))
+    # A comma in a comment does not make a table.
+    bare = (seed if is_address(seed := _unadorned(line)) else line for line in head)
+    dialect = find_dialect([line for line in bare if not re.match(r"\s*#\s", line)], name)
+    lines = itertools.chain(head, lines)
+    if dialect.separator:
+        return _table_seeds(dialect.rows(lines, name), name)
+    return _list_seeds(lines)
+
+
+def _list_seeds(lines: Iterable[str]) -> Iterator[str]:
+    return itertools.dropwhile(_is_title, filter(None, map(_line_seed, lines)))
+
+
+def _is_title(text: str) -> bool:
+    """Whether a line above the first URL is prose, and not a mistyped URL."""
+    return not (is_address(text) or re.match(r"\S*//|\S+[.:]\S+$", text))
+
+
+def _line_seed(line: str) -> str:
+    seed = cleaned(line)
+    if seed.startswith(("#", "```")) or (seed.endswith(":") and "/" not in seed):
+        return ""
+    if " " in seed or "\t" in seed or seed.endswith(","):
+        seed = cleaned(_unadorned(seed).rstrip().removesuffix(","))
+    return seed
+
+
+def _unadorned(line: str) -> str:
+    return _REMARK.sub("", _BULLET.sub("", line))
+
+
+def _table_seeds(rows: Iterator[Sequence[str]], name: str) -> Iterator[str]:
+    head = list(itertools.islice(rows, SAMPLE_ROWS))
+    layout = find_layout(head)
+    _check_one_column(head, layout, name)
+    # Files that were joined repeat their heading.
+    heading = None if layout.heading is None else head[layout.heading]
+    for row in itertools.chain(head[layout.start :], rows):
+        if row != heading and not _COMMENT.match(cell(row, 0)):
+            for column in layout.columns:
+                if seed := cell(row, column):
+                    yield seed
+
+
+def _check_one_column(head: Rows, layout: Layout, name: str) -> None:
+    """Several columns of URLs are a choice to make, unless there is nothing else: a list."""
+    filled = {at for row in head[layout.start :] for at in range(len(row)) if cell(row, at)}
+    is_list = layout.heading is None and filled.issubset(layout.columns)
+    if len(layout.columns) > 1 and not is_list:
+        raise InputError(
+            f"{name} has several columns of URLs: {listed(head, layout, layout.columns)}. "
+            "Give the one to crawl the heading url."
+        )

@@ -1,0 +1,1 @@
+"""What one HTTP exchange needs: requests, connections, identity, bodies and faults."""

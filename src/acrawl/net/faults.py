@@ -1,0 +1,87 @@
+"""What an exception from the network means, in the record's terms."""
+
+import errno
+import os
+import socket
+import ssl
+
+import aiohttp
+from aiohttp.http import HttpProcessingError
+
+from acrawl import urls
+from acrawl.net.bodies import BrokenBodyError
+from acrawl.net.connector import BlockedAddressError, Exchange
+from acrawl.net.visits import Response
+from acrawl.page import Error
+
+#: All that a request can raise. `ValueError` covers names that DNS cannot encode.
+FAULTS = (aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
+
+# c-ares: ENODATA, ENOTFOUND, EBADNAME.
+_NO_SUCH_NAME = (1, 4, 8)
+
+
+def explain(fault: Exception, exchange: Exchange, response: Response, timeout: float) -> None:
+    """Fill in the response's error. No message quotes a request, which may hold a secret."""
+    response.body = response.size = response.skipped = None
+    response.unreachable = not exchange.connected and response.status is None
+    cause = getattr(fault, "os_error", fault)
+    name = exchange.request.target.split("/", 3)[2]
+    place = "the proxy" if isinstance(fault, aiohttp.ClientProxyConnectionError) else name
+    error: Error
+    # The session wraps a refusal that comes from outside its dialling.
+    if isinstance(cause, BlockedAddressError) or isinstance(fault.__cause__, BlockedAddressError):
+        error, detail = (
+            "blocked_address",
+            f"{name} is a private address, which is not allowed here.",
+        )
+    elif isinstance(fault, TimeoutError):
+        stage = "connect to" if response.unreachable else "get a whole answer from"
+        error, detail = "timeout", f"Could not {stage} {name} within {timeout:g} s."
+        response.temporary = True
+    elif response.status is not None:
+        why = fault if isinstance(fault, BrokenBodyError) else "it broke off before its end"
+        error, detail = "body", f"The body is incomplete: {why}."
+        response.temporary = True
+    elif isinstance(fault, aiohttp.ClientConnectorDNSError | UnicodeError):
+        response.temporary = _is_temporary_dns(cause)
+        name = "the proxy" if exchange.proxied else urls.name_of(exchange.request.target)
+        detail = (
+            f"DNS gave no answer for {name}." if response.temporary else f"No host is named {name}."
+        )
+        error = "dns"
+    elif isinstance(fault, ssl.SSLCertVerificationError):
+        why = getattr(getattr(fault, "certificate_error", fault), "verify_message", "not valid")
+        error, detail = "tls", f"The certificate of {name} is not trusted: {why.rstrip('.')}."
+        response.untrusted = True
+    elif isinstance(cause, ssl.SSLError):
+        why = (getattr(cause, "reason", None) or "handshake failed").replace("_", " ").lower()
+        error, detail = "tls", f"No TLS connection with {name}: {why}."
+        response.temporary = exchange.connected
+    elif isinstance(fault, aiohttp.ClientHttpProxyError):
+        error, detail = "connect", f"The proxy answered {fault.status} when asked for {name}."
+        response.temporary = fault.status >= 500
+    elif isinstance(fault, aiohttp.ClientResponseError | HttpProcessingError):
+        error, detail = "protocol", f"{name} did not answer in valid HTTP."
+    elif isinstance(fault, ValueError):
+        error, detail = "invalid_url", "This URL cannot be sent in a request."
+    else:
+        error, detail = "connect", _connection_fault(cause, place, exchange.connected)
+        response.temporary = True
+        response.stale = exchange.connected and not exchange.dialled
+    response.error, response.detail = error, detail
+
+
+def _is_temporary_dns(cause: BaseException) -> bool:
+    if isinstance(cause, socket.gaierror):
+        return cause.errno == socket.EAI_AGAIN
+    code = cause.__cause__.args[0] if cause.__cause__ and cause.__cause__.args else None
+    return not isinstance(cause, UnicodeError) and code not in _NO_SUCH_NAME
+
+
+def _connection_fault(cause: BaseException, place: str, connected: bool) -> str:
+    if connected:
+        return f"{place} closed the connection without an answer."
+    number = getattr(cause, "errno", None) or 0
+    why = os.strerror(number).lower() if number in errno.errorcode else "no address answered"
+    return f"Could not connect to {place}: {why}."

@@ -1,0 +1,1 @@
+"""Running extraction on other cores."""
