@@ -15,6 +15,7 @@ from wire import OK, crawled, endless, fetched, raw
 import acrawl
 from acrawl.files import zstd
 from acrawl.inputs import sitemap_xml
+from acrawl.processes.weight import is_light
 
 MIB = 2**20
 
@@ -193,3 +194,20 @@ async def test_a_calendar_ends_and_the_summary_says_why(serve):
         depths = [page.depth async for page in pages]
     assert depths == list(range(41))
     assert pages.stats.summary()["left_out"] == {"max_chain": 1}
+
+
+@pytest.mark.parametrize(
+    ("opening", "light"),
+    [
+        ("<b>bold</b>", True),
+        ("<b {}>", False),
+        ('<b x=">" {}>', False),
+        ('<b ="x=" >" {}>', False),
+        ('<!--<i x="--><B\ty=">"\n{}>', False),
+        ("<a {}>", False),
+    ],
+)
+def test_a_page_is_parsed_on_the_loop_only_if_little_of_it_can_be_copied(opening, light):
+    attributes = " ".join(f"a{number}" for number in range(3000))
+    html = "<p>" + opening.format(attributes) + "<p>A paragraph of some length." * 1500
+    assert is_light(html.encode()) is light

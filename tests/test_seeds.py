@@ -187,7 +187,8 @@ def test_long_file_is_not_held_in_memory(tmp_path):
 
 def test_list_on_stdin_loads_no_table_library():
     script = (
-        "import pathlib, sys; from acrawl.inputs.seeds import Seeds; seeds = Seeds(pathlib.Path('-'));"
+        "import pathlib, sys; from acrawl.inputs.seeds import Seeds;"
+        "seeds = Seeds(pathlib.Path('-'));"
         "print(*seeds, *seeds, *{'openpyxl', 'aiohttp'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", script], input=A, capture_output=True, text=True)

@@ -92,6 +92,8 @@ def _extract(job: Job, recipe: Recipe) -> Extracted:
     doc = Document(_SELF_CLOSED.sub(r"<\1\2></\1>", source) if is_xhtml else source, job.url)
     if len(doc.base) > 200 and len(doc.base) * source.count("<") > MAX_URL_BYTES:
         return Extracted(error="too_complex", detail="Its URLs would take too much memory.")
+    _set(record, html=source)
+    del source  # as text, a large page takes up to four times its size
     links, nofollow = find_links(doc)
     is_nearly_empty = shells.is_nearly_empty(doc)
     if is_nearly_empty and walls.is_wall({}, job.body):
@@ -102,7 +104,7 @@ def _extract(job: Job, recipe: Recipe) -> Extracted:
     record.update(title=doc.title, links=links, nofollow=nofollow, needs_js=needs_js)
     if recipe.parts:
         _fill(record, doc, recipe)
-        _set(record, noindex="noindex" in asked, html=source)
+        _set(record, noindex="noindex" in asked)
     images = [image["url"] for image in record["images"]] if recipe.check_images else []
     return Extracted(lines.encode(record), links, nofollow, images, needs_js)
 
@@ -112,7 +114,9 @@ _blank = lru_cache(maxsize=64)(blank_record)
 
 def _set(record: Record, **values: object) -> None:
     """Set those of the keys that the record has."""
-    record.update({key: value for key, value in values.items() if key in record})
+    for key, value in values.items():
+        if key in record:
+            record[key] = value
 
 
 def _fill_from_text(record: Record, text: str, job: Job, recipe: Recipe) -> None:

@@ -110,13 +110,15 @@ def folder_of(url: str) -> str:
 class Scope:
     """What may be reached from one seed."""
 
-    __slots__ = ("allowed", "folder", "host", "suffix")
+    __slots__ = ("allowed", "elsewhere", "folder", "host", "suffix")
 
     def __init__(self, seed: str, kind: ScopeKind, allowed: frozenset[str]) -> None:
         self.host = host_of(seed)
         self.suffix = "." + self.host if kind == "subdomains" else None
         self.folder = folder_of(seed) if kind == "path" else "/"
         self.allowed = allowed
+        #: Links that are known to be on other hosts.
+        self.elsewhere: set[str] = set()
 
     def admits_host(self, host: str) -> bool:
         return (

@@ -21,6 +21,9 @@ from acrawl.lines import Head
 from acrawl.net.addresses import is_private
 from acrawl.net.visits import Referrer, Seed, Site, Visit
 
+#: Every page repeats its site's footer, so the first off-host links are not judged again.
+REMEMBERED_OFFSITE = 200
+
 
 class Leads(Struct):
     """Where a page leads."""
@@ -188,12 +191,15 @@ class Frontier:
     def offer(self, links: Iterable[str], referrer: Referrer) -> None:
         """Queue those links that are new and allowed."""
         seen, scope, max_depth = self.seen, referrer.seed.scope, self._config.max_depth
-        for url in [url for url in links if url not in seen]:
+        elsewhere = scope.elsewhere
+        for url in [url for url in links if url not in seen and url not in elsewhere]:
             if self._refused.get(url) in FINAL_REASONS or url in seen:
                 continue
             host = urls.host_of(url)
             if not scope.admits_host(host):
                 reason: str | None = "offsite"
+                if referrer.source == "link" and len(elsewhere) < REMEMBERED_OFFSITE:
+                    elsewhere.add(url)
             elif not (reason := self.admission.refuses(url, host, scope)):
                 # A too-deep link is not marked seen: a shorter path may still reach it.
                 is_too_deep = max_depth is not None and referrer.depth > max_depth

@@ -1,15 +1,12 @@
 """The URLs that a page links to. This is the hottest code of a crawl."""
 
-from functools import lru_cache
-
 import can_ada
 
 from acrawl import urls
 from acrawl.dom.document import Document
 
-#: How many folders keep their resolved hrefs, and how many each may have.
-REMEMBERED_FOLDERS = 32
-REMEMBERED_HREFS = 2000
+#: How many resolved hrefs are remembered. A folder counts as ten.
+REMEMBERED = 30_000
 
 _ROOTED = ("/", "http://", "https://")
 
@@ -24,19 +21,33 @@ def find_links(doc: Document) -> tuple[list[str], list[str]]:
     return links, [url for url in links if url not in followed]
 
 
-@lru_cache(maxsize=REMEMBERED_FOLDERS)
-def _known_in(folder: str) -> dict[str, str]:
+class _Memory(dict[str, dict[str, str]]):
     """The pages of a folder share most links, and those of an origin all that start at its root."""
-    return {}
+
+    size = 0
+
+    def __missing__(self, place: str) -> dict[str, str]:
+        self.grow(10)
+        return self.setdefault(place, {})
+
+    def grow(self, count: int) -> None:
+        self.size += count
+        if self.size > REMEMBERED:
+            self.clear()
+            self.size = 0
+
+
+_known = _Memory()
 
 
 def _resolved(base: str, hrefs: list[str]) -> list[str]:
     page = base.partition("?")[0]
-    in_folder, in_origin = _known_in(page[: page.rindex("/") + 1]), _known_in(urls.origin_of(page))
-
+    origin = urls.origin_of(page)
+    in_folder, in_origin = _known[page[: page.rindex("/") + 1]], _known[origin]
+    known_before = len(in_folder) + len(in_origin)
     # An href that is only a fragment or a query, or nothing, depends on the page's own name.
     on_page = (page + "?", page + "#")
-    parsed, own = can_ada.parse(base), urls.origin_of(page) + "/"
+    parsed, own = can_ada.parse(base), origin + "/"
 
     def resolve(href: str) -> str | None:
         try:
@@ -54,7 +65,5 @@ def _resolved(base: str, hrefs: list[str]) -> list[str]:
     # The `#` stays, since white space before it is not trimmed.
     distinct = {href[: href.find("#") + 1] if "#" in href else href: None for href in hrefs}
     found = [in_folder.get(href) or in_origin.get(href) or resolve(href) for href in distinct]
-    for known in (in_folder, in_origin):
-        if len(known) > REMEMBERED_HREFS:
-            known.clear()
+    _known.grow(len(in_folder) + len(in_origin) - known_before)
     return list(dict.fromkeys(filter(None, found)))

@@ -1,7 +1,7 @@
 """Recognising a page whose content only its scripts would bring."""
 
 import re
-from itertools import accumulate, islice
+from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
@@ -11,6 +11,7 @@ from acrawl.dom.document import Document
 MAX_LINKS = 25
 MAX_TEXT = 600
 
+_UNSEEN = "script,style,noscript,iframe,svg,[hidden]"
 _SCRIPTS = 'script:is(:not([type]),[type=""],[type="module"],[type*="javascript" i])'
 _MOUNTS = (
     ":is(main,[ng-view],[ui-view],div:is(#__next,#__nuxt,#___gatsby,#svelte,#content,#main,"
@@ -40,8 +41,10 @@ def _has_fallback(doc: Document) -> bool:
 
 
 def _has_prose(doc: Document) -> bool:
-    lengths = (len(node.text(strip=True)) for node in doc.tree.tags("p")[:20])
-    return any(total > MAX_TEXT for total in accumulate(lengths))
+    if (body := doc.tree.body) is None:
+        return False
+    unseen = sum(len(node.text(strip=True)) for node in body.css(_UNSEEN))
+    return len(body.text(strip=True)) - unseen > MAX_TEXT
 
 
 def is_shell(doc: Document) -> bool:

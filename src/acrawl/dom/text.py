@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Container, Iterable
-from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -34,12 +33,9 @@ _KIND_BY_NAME = {
 # The walk goes by tag numbers, which cost less than names. A tag that the parser does not know has
 # an address for its number.
 _KNOWN_TAGS = 1024
-_sample = LexborHTMLParser("<p>text<!-- comment -->")
-_TEXT, _COMMENT = (node.tag_id for node in _sample.tags("p")[0].iter(include_text=True))
+_sample = LexborHTMLParser("")
 _KIND_BY_NUMBER = {_sample.create_node(tag).tag_id: kind for tag, kind in _KIND_BY_NAME.items()}
-_KINDS = [
-    (_SKIPPED if n == _COMMENT else _KIND_BY_NUMBER.get(n, _INLINE)) for n in range(_KNOWN_TAGS)
-]
+_KINDS = [_KIND_BY_NUMBER.get(number, _INLINE) for number in range(_KNOWN_TAGS)]
 
 # These stand for a line end and for a space in code while other white space is collapsed.
 _BREAK, _KEPT = "\0", "\1"
@@ -50,7 +46,7 @@ def block_text(roots: Iterable[LexborNode], hidden: Container[int] = ()) -> str:
     """The text under the nodes, less those whose `mem_id` is hidden. The tree is left as it is."""
     pieces: list[str] = []
     for root in roots:
-        kind = _SKIPPED if root.is_comment_node else _KIND_BY_NAME.get(root.tag or "", _INLINE)
+        kind = _KIND_BY_NAME.get(root.tag or "", _INLINE)
         if root.is_text_node:
             pieces.append(root.text_content or "")
         elif kind == _PREFORMATTED:
@@ -66,35 +62,35 @@ def block_text(roots: Iterable[LexborNode], hidden: Container[int] = ()) -> str:
 
 def _inner(root: LexborNode, hidden: Container[int], in_code: bool) -> str:
     """The text inside a node, with a break at each end of each block."""
-    pieces: list[Any] = []
-    #: Where to go on after each open element. A block also leaves its closing break here.
-    stack: list[Any] = []
-    add, push, pop, kinds = pieces.append, stack.append, stack.pop, _KINDS
-    node = root.first_child
+    pieces: list[str] = []
+    #: Where to go on after each open element. A block also leaves None, for its closing break.
+    stack: list[LexborNode | None] = []
+    node, kinds = root.first_child, _KINDS
     while True:
         while node is not None:
-            tag = node.tag_id
-            if tag == _TEXT:
-                add(node.text_content)
+            if (text := node.text_content) is not None:
+                pieces.append(text)
                 node = node.next
                 continue
-            kind = kinds[tag] if tag < _KNOWN_TAGS else _KIND_BY_NAME.get(node.tag or "", _INLINE)
-            if kind == _SKIPPED or (hidden and node.mem_id in hidden):
-                node = node.next
-            elif kind == _PREFORMATTED and not in_code:
-                add(_code(node, hidden))
-                node = node.next
-            else:
-                if (after := node.next) is not None:
-                    push(after)
-                if kind:
-                    add(_BREAK)
-                    push(None)
-                node = node.first_child
+            try:
+                kind = kinds[node.tag_id]
+            except IndexError:
+                kind = _KIND_BY_NAME.get(node.tag or "", _INLINE)
+            if (after := node.next) is not None:
+                stack.append(after)
+            if hidden and node.mem_id in hidden:
+                break
+            if kind:
+                if kind != _BLOCK and (kind == _SKIPPED or not in_code):
+                    pieces.append("" if kind == _SKIPPED else _code(node, hidden))
+                    break
+                pieces.append(_BREAK)
+                stack.append(None)
+            node = node.first_child
         if not stack:
             return "".join(pieces)
-        if (node := pop()) is None:
-            add(_BREAK)
+        if (node := stack.pop()) is None:
+            pieces.append(_BREAK)
 
 
 def _code(node: LexborNode, hidden: Container[int]) -> str:

@@ -8,10 +8,12 @@ page that is to blame becomes `too_complex`.
 import asyncio
 import itertools
 import os
+import socket
 import sys
 import time
 from collections import deque
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any, Protocol
 
 import msgspec
@@ -21,8 +23,10 @@ from acrawl.processes import weight
 from acrawl.processes.child import FRAME, frame
 
 #: A batch ends at either limit. A page over the size goes alone.
-BATCH_PAGES = 16
+BATCH_PAGES = 32
 BATCH_SIZE = 1024 * 1024
+#: So many waiting pages are worth a second batch, or another child.
+CROWD = 8
 #: Seconds after which a child counts as stalled, and its work goes to another.
 STALL = 2.0
 #: Children start once extraction has taken this share of the time, over so many pages in a row.
@@ -70,6 +74,11 @@ class _Child(asyncio.SubprocessProtocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = transport  # type: ignore[assignment]
+        # On uvloop the pipe is a socket. With room for a batch, the child need not wait for it.
+        pipe = self.transport and self.transport.get_pipe_transport(0)
+        if pipe and (channel := pipe.get_extra_info("socket")):
+            with suppress(OSError):
+                channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, BATCH_SIZE)
 
     def send(self, batch: list[_Order]) -> None:
         assert self.transport is not None
@@ -141,7 +150,7 @@ class Pool:
         order = _Order(job, customer, done, len(job.body) > BATCH_SIZE)
         if self._is_parallel and self._children and self._children[0].is_ready:
             self._queue(order)
-        elif weight.is_light(job.body, strictly=not self._is_single):
+        elif weight.is_light(job.body):
             self._extract_here(order)
         elif self._is_single:
             self._start(self._extract_in_thread(order))
@@ -186,7 +195,7 @@ class Pool:
         # A second batch waits in the pipe, so that the child never waits for this loop.
         for child in self._children:
             has_one = len(child.batches) == 1 and not child.batches[0][0].alone
-            if has_one and len(backlog) >= BATCH_PAGES // 2 and not backlog[0].alone:
+            if has_one and len(backlog) >= CROWD and not backlog[0].alone:
                 self._send(child)
         if backlog and self._needs_child():
             self._add_child()
@@ -208,9 +217,9 @@ class Pool:
         children, stalled_at = self._children, time.monotonic() - STALL / 4
         stalled = sum(bool(child.batches) and child.busy_since < stalled_at for child in children)
         starting = sum(not child.is_ready for child in children)
-        if starting * BATCH_PAGES >= len(self._backlog) or len(children) >= 2 * self._size + 1:
+        if starting * 2 * CROWD >= len(self._backlog) or len(children) >= 2 * self._size + 1:
             return False
-        wanted = self._size if len(self._backlog) >= BATCH_PAGES // 2 else 1
+        wanted = self._size if len(self._backlog) >= CROWD else 1
         return len(children) - stalled < wanted
 
     def _watch(self) -> None:
