@@ -69,7 +69,7 @@ def command(
     targets = list(dict.fromkeys(outputs)) or ([] if fail_on else [_default_output()])
     _check_outputs(targets, source, crawl_out, config.overwrite)
     if _wants_brief():
-        from acrawl.analysis.brief import check_model
+        from acrawl.llm.brief import check_model
 
         run_async(check_model(config))
     # A check alone needs neither the report's extra nor its parts.
@@ -157,7 +157,7 @@ def _wants_brief() -> bool:
 
 
 def _add_brief(report: dict[str, Any], config: Config, quiet: bool) -> None:
-    from acrawl.analysis.brief import write_brief
+    from acrawl.llm.brief import write_brief
 
     if not quiet:
         say("The model is writing the brief.")
