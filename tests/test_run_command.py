@@ -143,21 +143,47 @@ async def test_reader_that_leaves_ends_the_crawl_quietly(serve):
     assert (process.returncode, err) == (0, b"")
 
 
-@unix_only
-async def test_terminal_gets_progress_and_the_lines_go_to_a_new_file(stuck_site, tmp_path):
+@pytest.fixture
+async def screen():
+    """A terminal's descriptor, and what has been shown on it."""
     screen, terminal = os.openpty()
     shown = bytearray()
     loop = asyncio.get_running_loop()
     loop.add_reader(screen, lambda: shown.extend(os.read(screen, 4096)))
+    yield terminal, shown
+    loop.remove_reader(screen)
+    os.close(screen)
+    os.close(terminal)
+
+
+@unix_only
+async def test_no_live_line_is_mixed_into_what_a_pipe_may_print(serve, screen):
+    site = await serve({"*": endless})
+    terminal, shown = screen
+    how = {"stderr": terminal, "env": os.environ | {"TERM": "xterm"}}
+    async with started(site.url(), "--rate=10", "--max-pages=12", **how) as process:
+        await process.communicate()
+        await until(lambda: b"at the peak" in shown)
+    assert shown.startswith(b"12 pages in")
+
+
+@unix_only
+async def test_terminal_gets_progress_and_the_lines_go_to_a_new_file(stuck_site, screen, tmp_path):
+    terminal, shown = screen
     how = {"stdout": terminal, "stderr": terminal, "cwd": tmp_path}
-    try:
-        async with started(stuck_site.url(), **how, env=os.environ | {"TERM": "xterm"}):
-            await until(lambda: b"1 page" in shown and b"limited by the server" in shown)
-            (file,) = tmp_path.glob("crawl-*.jsonl")
-            await until(lambda: line_count(file))
-    finally:
-        loop.remove_reader(screen)
-        os.close(screen)
-        os.close(terminal)
+    async with started(stuck_site.url(), **how, env=os.environ | {"TERM": "xterm"}):
+        await until(lambda: b"1 page" in shown and b"limited by the server" in shown)
+        (file,) = tmp_path.glob("crawl-*.jsonl")
+        await until(lambda: line_count(file))
     assert shown.startswith(f"Writing to {file.name}".encode())
     assert b'{"url"' not in shown
+
+
+@pytest.mark.parametrize(
+    ("pages", "ending"),
+    [(300, "\nSections: /a/* (300)\n"), (400, "covers them all):\n  Sections: /a/* (100%)\n")],
+)
+async def test_suggestions_from_a_sample_give_shares_and_not_counts(serve, pages, ending):
+    site = await serve({"/a/0": links(*(f"/a/{n}" for n in range(1, pages))), "*": "<p>Hello"})
+    result = await run(site.url("/a/0"), "--no-sitemap-xml")
+    assert result.err.endswith(ending)

@@ -127,8 +127,9 @@ class Suggestions:
             patterns=self.patterns(),
         )
 
-    def brief(self) -> list[str]:
-        """Up to three lines for a terminal; none where there is nothing to suggest."""
+    def brief(self, as_shares: bool = False) -> list[str]:
+        """Up to three lines for a terminal. Of a sample, shares say more than counts."""
+        total = len(self.site.pages) if as_shares else None
         prefixes = self.prefixes()
         named = {group["pattern"] for group in prefixes[:3]}
         patterns = [group for group in self.patterns() if group["pattern"] not in named]
@@ -137,8 +138,8 @@ class Suggestions:
                 clipped(urls.path_of(urls.normalize(link["url"]) or ""), 40)
                 for link in self.navigation()
             ],
-            "Sections": [_with_count(group) for group in prefixes],
-            "URL patterns": [_with_count(group) for group in patterns],
+            "Sections": [_with_size(group, total) for group in prefixes],
+            "URL patterns": [_with_size(group, total) for group in patterns],
         }
         return [f"{label}: {_first_few(items)}" for label, items in listed.items() if items]
 
@@ -210,8 +211,9 @@ def _general_query(path: str) -> str:
     return mark + _QUERY_VALUE.sub("=*", query) if "=" in query else mark and "?*"
 
 
-def _with_count(group: Group) -> str:
-    return f"{clipped(group['pattern'], 40)} ({group['pages']:,})"
+def _with_size(group: Group, total: int | None) -> str:
+    size = f"{group['pages'] / total:.0%}" if total else f"{group['pages']:,}"
+    return f"{clipped(group['pattern'], 40)} ({size})"
 
 
 def _first_few(items: list[str]) -> str:

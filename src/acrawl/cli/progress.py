@@ -1,6 +1,8 @@
 """Live progress on a terminal."""
 
 import asyncio
+import os
+import stat
 import sys
 import time
 from collections import deque
@@ -27,8 +29,9 @@ class Watched(Protocol):
 
 
 @asynccontextmanager
-async def watching(crawl: Watched, quiet: bool) -> AsyncIterator[None]:
-    task = asyncio.create_task(_show(crawl)) if sys.stderr.isatty() and not quiet else None
+async def watching(crawl: Watched, quiet: bool, uses_stdout: bool = False) -> AsyncIterator[None]:
+    is_live = not quiet and sys.stderr.isatty() and not (uses_stdout and _may_be_on_screen())
+    task = asyncio.create_task(_show(crawl)) if is_live else None
     try:
         yield
     finally:
@@ -38,6 +41,12 @@ async def watching(crawl: Watched, quiet: bool) -> AsyncIterator[None]:
             task.cancel()
             with suppress(asyncio.CancelledError):
                 await task
+
+
+def _may_be_on_screen() -> bool:
+    """Whether stdout can end up on the terminal, where a live line would be mixed into it."""
+    mode = os.fstat(sys.stdout.fileno()).st_mode
+    return sys.stdout.isatty() or stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
 
 
 async def _show(crawl: Watched) -> None:

@@ -93,9 +93,9 @@ class Run:
                 self._stats = job.stats
                 await job.wait()
             return
-        async with crawl(seeds, self.config) as pages, watching(pages, self.quiet):
+        output = self.config.output
+        async with crawl(seeds, self.config) as pages, watching(pages, self.quiet, not output):
             self._stats = pages.stats
-            output = self.config.output
             # A device or a pipe cannot be read back.
             can_wait = output and (output.is_file() or not (self.sitemap_out or self.fail_on))
             await (pages.wait() if can_wait else self._stream(pages))
@@ -140,22 +140,24 @@ class Run:
         if stats.stopped:
             say(stats.stopped)
             return 1
-        status = self._use_site() if self._wants_pages() or self._site else 0
+        status = self._use_site(stats) if self._wants_pages() or self._site else 0
         if stats.read or stats.resumed_read:
             return status
         why = f" {stats.seed_problem}" if self.quiet and stats.seed_problem else ""
         say(f"acrawl: No page could be read.{why}")
         return 1
 
-    def _use_site(self) -> int:
+    def _use_site(self, stats: Stats) -> int:
         output = self.config.output
         site = self._study(load(output) if output and (output.is_file() or self.dask) else ())
         if not self.quiet:
             from acrawl.analysis.suggestions import Suggestions
 
-            brief = Suggestions(site).brief()
-            if brief and not self._wants_pages():
-                say(f"In the first {SAMPLE_PAGES} pages (acrawl report covers them all):")
+            is_sample = not self._wants_pages() and stats.resumed + stats.pages > SAMPLE_PAGES
+            brief = Suggestions(site).brief(as_shares=is_sample)
+            if brief and is_sample:
+                heading = f"Among the first {SAMPLE_PAGES} pages (acrawl report covers them all):"
+                brief = [heading, *(f"  {line}" for line in brief)]
             for line in brief:
                 say(line)
         if self.sitemap_out:
