@@ -344,6 +344,22 @@ async def test_local_stays_on_loopback_and_ends_cleanly_on_ctrl_c(web, out):
     await until(lambda: not any(m.is_running() and m.status() != "zombie" for m in family))
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it signals a process group")
+async def test_ctrl_c_while_local_starts_ends_the_run_before_any_request(web, out):
+    sites = await web(200, 200)
+    process = await client(*homes(sites), "--dask", "local", "--processes", 2, "-o", out)
+    parent = psutil.Process(process.pid)
+    try:
+        await until(lambda: len(parent.children()) > 2)  # Python's resource tracker is one
+        family = parent.children()
+    finally:
+        os.killpg(process.pid, signal.SIGINT)
+        said = (await process.communicate())[1]
+    assert (process.returncode, said) == (130, b"")
+    assert not any(site.paths for site in sites)
+    await until(lambda: not any(m.is_running() and m.status() != "zombie" for m in family))
+
+
 async def test_a_lost_scheduler_stops_the_run_with_one_line(dask, web, out):
     """It comes last of those that use the cluster."""
     sites = await web(200, 200)

@@ -3,9 +3,11 @@
 import asyncio
 import logging
 import signal
+import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack, ExitStack, contextmanager
+from multiprocessing import resource_tracker
 
 import dask.config
 import distributed
@@ -70,19 +72,33 @@ async def _start_local(processes: int | None, stack: AsyncExitStack) -> distribu
         silence_logs=_SILENT,
         asynchronous=True,
     )
-    with _deaf():
+    with _ctrl_c_put_off(), _deaf_children():
         await stack.enter_async_context(cluster)
     return cluster
 
 
 @contextmanager
-def _deaf() -> Iterator[None]:
-    """Processes that start in the block ignore Ctrl-C from their first instruction."""
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _ctrl_c_put_off() -> Iterator[None]:
+    """Ctrl-C takes effect after the block, since a cluster that is half started cannot close."""
+    pressed = []
+    handler = signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
     try:
         yield
     finally:
         signal.signal(signal.SIGINT, handler)
+        if pressed:
+            signal.raise_signal(signal.SIGINT)
+
+
+@contextmanager
+def _deaf_children() -> Iterator[None]:
+    """Processes that start in the block do not hear Ctrl-C, from their first instruction."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            resource_tracker.ensure_running()  # its start would undo the mask
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+        yield
 
 
 @contextmanager
