@@ -55,6 +55,19 @@ def test_a_long_section_is_cut_between_paragraphs():
     assert cut("\n\n".join(paragraphs), 100) == ["\n\n".join(paragraphs[:2]), paragraphs[2]]
 
 
+@pytest.mark.parametrize("overlap", [0, 30])
+def test_a_term_goes_with_its_definition(overlap):
+    entry = f"**-q**\n\n**--quiet**\n\n{sentences(2, 'dog')}"
+    first, second = cut(f"{sentences(3)}\n\n{entry}", 100, overlap)
+    assert first == sentences(3)
+    assert second.endswith(entry)
+
+
+def test_a_caption_stays_with_its_image():
+    figure = "![A cat](https://a.test/cat.png)\n\n**Figure 1**"
+    assert cut(f"{figure}\n\n{sentences(3)}", 100) == [figure, sentences(3)]
+
+
 def test_a_long_paragraph_is_cut_between_sentences():
     chunks = cut(sentences(30), 100)
     assert " ".join(chunks) == sentences(30)

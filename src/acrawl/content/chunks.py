@@ -18,6 +18,7 @@ _FENCE = re.compile(r" {0,3}(`{3,}(?=[^`\n]*$)|~{3,})", re.MULTILINE)
 _TABLE = re.compile(r"[^|\n]*\|.*\n(?=.*-)(?=.*\|)[ |:-]+(?=\n|$)")
 _ITEM = re.compile(r"(?:[-+*]|\d{1,9}[.)])(?: {1,4}|(?=\n))")
 _CONTAINER = re.compile(rf" {{0,3}}>|{_ITEM.pattern}")
+_LABEL = re.compile(r"\*\*.+\*\*")
 _CELL_END = re.compile(r"(?<!\\)\|")
 
 # No cut falls in a link or in inline code, or before what would be markup at the start of a line.
@@ -74,16 +75,31 @@ def _with_bare_headings_joined(parts: Iterable[Part]) -> Iterator[Part]:
 
 def _packed(pieces: Iterable[_Piece], size: int, overlap: int) -> Iterator[str]:
     chunk: list[_Piece] = []
-    used = 0
+    used = repeated = 0
     for piece in pieces:
         if chunk and used + _cost(piece) > size:
+            room = size - _cost(piece)
+            labels = _last_labels(chunk[repeated:], room) if piece.opens else []
+            del chunk[len(chunk) - len(labels) :]
             yield _written(chunk)
-            chunk = _tail(chunk, min(overlap, size - _cost(piece)))
+            chunk = _tail(chunk, min(overlap, room - sum(map(_cost, labels))))
+            repeated = len(chunk)
+            chunk += labels
             used = len(_written(chunk)) if chunk else 0
         used += _cost(piece) if chunk else _alone(piece)
         chunk.append(piece)
     if chunk:
         yield _written(chunk)
+
+
+def _last_labels(pieces: list[_Piece], room: int) -> list[_Piece]:
+    """The bold lines at the end, if they fit: terms or titles, which belong to what follows."""
+    start = len(pieces)
+    while start and pieces[start - 1].opens and _LABEL.fullmatch(pieces[start - 1].text):
+        start -= 1
+    # Under an image they are its caption, and a heading must not be left alone.
+    stay = not start or pieces[start - 1].text.startswith(("![", "[![", "#"))
+    return [] if stay or sum(map(_cost, pieces[start:])) > room else pieces[start:]
 
 
 def _alone(piece: _Piece) -> int:
