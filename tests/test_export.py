@@ -283,6 +283,14 @@ async def test_csv_has_every_line_and_no_formula(export):
     assert (failed["status"], failed["title"], failed["truncated"]) == ("503", "", "false")
 
 
+async def test_the_name_of_a_table_gives_its_format(tmp_path):
+    crawl, out = lines([page("/")]), tmp_path / "pages.CSV"
+    result = await command("export", "-", "-o", out, "--columns", "status", "-q", stdin=crawl)
+    assert (result.status, result.err, out.read_text("utf-8-sig")) == (0, "", "status\n200\n")
+    result = await command("export", "-", "-o", tmp_path / "pages.jsonl", stdin=crawl)
+    assert (result.status, "--to: chunks" in result.err) == (2, True)
+
+
 async def test_csv_says_which_cells_excel_cannot_hold(export):
     result = await export([page("/", "x" * 40_000)], "csv", "--columns", "markdown,status")
     assert result.out == f"markdown,status\r\n{'x' * 40_000},200\r\n"

@@ -51,6 +51,13 @@ async def test_what_is_no_url_is_bad_usage():
     assert "not an http or https URL" in result.err
 
 
+async def test_a_file_is_not_taken_for_a_host(serve, tmp_path):
+    site = await serve({"*": GUIDE})
+    (file := tmp_path / f"127.0.0.1:{site.port}").touch()
+    result = await command("fetch", file.name, cwd=tmp_path)
+    assert (result.status, "is a file" in result.err, site.log) == (2, True, [])
+
+
 async def test_a_cut_page_and_an_empty_shell_are_pointed_out(serve):
     site = await serve({"/": '<div id="root"></div><script src="app.js"></script>' + " " * 100})
     result = await command("fetch", site.url(), "--max-size", 80)

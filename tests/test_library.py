@@ -209,3 +209,11 @@ async def test_script_without_a_main_guard_runs_once_on_its_own_loop_in_silence(
     assert (count, loop.partition(".")[0]) == ("3", "asyncio")
     assert has_uvloop == "False"
     assert done.stderr == ""
+
+
+async def test_a_client_says_that_it_cannot_be_used_on_another_loop(serve):
+    site = await serve({"/": links()})
+    async with acrawl.Client() as client:
+        with pytest.raises(RuntimeError, match="the loop that opened it"):
+            await asyncio.to_thread(asyncio.run, client.fetch(site.url()))
+        assert (await client.fetch(site.url())).ok

@@ -75,6 +75,9 @@ async def test_no_page_at_all_exits_with_1_and_says_why(serve):
         (["--workers=0"], "--workers"),
         (["missing.txt", "-o", "new.jsonl"], "missing.txt"),
         (["-o", "mine.json"], "--overwrite"),
+        (["-o", "pages.csv"], "Name it pages.jsonl"),
+        (["--resume"], "--resume: works only with --output"),
+        (["--resume", "--overwrite"], "--resume: cannot be combined with --overwrite"),
         (["-o", "new.jsonl", "--stats", "mine.json"], "--overwrite"),
     ],
 )
@@ -187,3 +190,14 @@ async def test_suggestions_from_a_sample_give_shares_and_not_counts(serve, pages
     site = await serve({"/a/0": links(*(f"/a/{n}" for n in range(1, pages))), "*": "<p>Hello"})
     result = await run(site.url("/a/0"), "--no-sitemap-xml")
     assert result.err.endswith(ending)
+
+
+@pytest.mark.parametrize("word", ["crawl", "http://127.0.0.1:1/"])
+async def test_a_missing_command_is_answered_with_the_commands(word):
+    result = await command(word)
+    assert (result.status, result.err.count("\n")) == (2, 1)
+    assert "run, fetch, read" in result.err
+
+
+async def test_no_summary_of_a_command_is_cut_short():
+    assert "...\n" not in (await command("--help")).out.partition("Commands:")[2]

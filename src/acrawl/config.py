@@ -303,12 +303,12 @@ class Config:
             if value is not field.default:
                 object.__setattr__(self, name, _checked(field, value))
         if self.resume and self.overwrite:
-            raise OptionError("resume", "cannot be combined with overwrite")
+            raise OptionError("resume", "cannot be combined with", "overwrite")
         if self.wait_for is not None and self.render == "never":
-            raise OptionError("wait_for", "works only with render")
+            raise OptionError("wait_for", "works only with", "render")
         for option, needed in _NEEDS:
             if getattr(self, option) and not getattr(self, needed):
-                raise OptionError(option, f"works only with {needed}")
+                raise OptionError(option, "works only with", needed)
 
     def replace(self, **options: Any) -> "Config":
         """A copy with other values."""

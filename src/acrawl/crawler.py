@@ -40,8 +40,10 @@ class Client:
         self._shared: Shared | None = None
         self._crawls: set[Crawl] = set()
         self._one_page: Config | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
 
     async def __aenter__(self) -> Self:
+        self._loop = asyncio.get_running_loop()
         pool = Pool(self.config.processes)
         self._shared = Shared(open_session(), pool, Paces(), RobotsCache(), Proxies())
         return self
@@ -59,6 +61,8 @@ class Client:
     def shared(self) -> Shared:
         if self._shared is None:
             raise RuntimeError("Use the client inside `async with acrawl.Client() as client:`.")
+        if self._loop is not asyncio.get_running_loop():
+            raise RuntimeError("A client works on the loop that opened it. Open one for each loop.")
         return self._shared
 
     def crawl(self, seeds: Sources, **options: Any) -> "Crawl":

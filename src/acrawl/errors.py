@@ -1,6 +1,6 @@
 """What acrawl raises. A page that fails is a record, never an exception."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
@@ -11,13 +11,19 @@ class InputError(ValueError):
 class OptionError(InputError):
     """A bad value for one option. Each interface spells the option's name in its own way."""
 
-    def __init__(self, option: str, problem: str) -> None:
-        super().__init__(option, problem)
+    def __init__(self, option: str, problem: str, other: str | None = None) -> None:
+        """`other` is a second option, whose name ends the sentence."""
+        super().__init__(option, problem, other)
         self.option = option
         self.problem = problem
+        self.other = other
+
+    def spelled(self, name_of: Callable[[str], str]) -> str:
+        ending = f" {name_of(self.other)}" if self.other else ""
+        return f"{name_of(self.option)}: {self.problem}{ending}"
 
     def __str__(self) -> str:
-        return f"{self.option}: {self.problem}"
+        return self.spelled(str)
 
 
 class OutputError(OSError):

@@ -27,9 +27,8 @@ _PATH = click.Path(path_type=Path, allow_dash=True)
 @click.argument("crawl", type=_PATH)
 @click.option(
     "--to",
-    required=True,
     type=click.Choice(TEXT_FORMATS + TABLE_FORMATS, case_sensitive=False),
-    help="The format.",
+    help="The format. By default what the output's name ends in: .csv or .parquet.",
 )
 @click.option(
     "-o",
@@ -57,8 +56,8 @@ _PATH = click.Path(path_type=Path, allow_dash=True)
     "--keep-repeats", is_flag=True, help="Keep the site's template and pages with the same content."
 )
 @click.option("--columns", default="", metavar="KEYS", help="Write only these: url,status,title.")
-@click.option("--quiet", is_flag=True, help="Print no summary.")
-def command(to: str, columns: str, quiet: bool, **options: Any) -> None:
+@click.option("-q", "--quiet", is_flag=True, help="Print no summary.")
+def command(to: str | None, columns: str, quiet: bool, **options: Any) -> None:
     """Write a crawl in the shape that the next tool wants.
 
     CRAWL is a file (plain, .gz or .zst), a folder of part files, or - for stdin.
@@ -70,6 +69,7 @@ def command(to: str, columns: str, quiet: bool, **options: Any) -> None:
     from acrawl.export.formats import WRITERS, Export
 
     export = Export(columns=columns.replace(",", " ").split(), **options)
+    to = to or _format_of(export.output)
     _check_options(to)
     _check_inputs(export.crawl, export.since, export.delete_missing)
     _check_output(to, export.output, export.overwrite, [export.crawl, export.since])
@@ -78,6 +78,12 @@ def command(to: str, columns: str, quiet: bool, **options: Any) -> None:
         if not quiet:
             place = "" if export.output == STDIO else f" to {export.output}"
             say("\n".join([f"Wrote {written}{place}.", *remarks]))
+
+
+def _format_of(output: Path) -> str:
+    if (ending := output.suffix[1:].lower()) in TABLE_FORMATS:
+        return ending
+    raise InputError(f"Name a format with --to: {', '.join(TEXT_FORMATS + TABLE_FORMATS)}.")
 
 
 def _check_options(to: str) -> None:

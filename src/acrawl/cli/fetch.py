@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -46,6 +47,8 @@ def command(url: str, config: Config, as_json: bool, out: Path | None) -> int:
     from acrawl.errors import InputError
     from acrawl.files import check_free, writing
 
+    if os.path.isfile(url):
+        raise InputError(f"{url} is a file. Give one URL; acrawl read takes a file of them.")
     if not urls.seed_url(url):
         raise InputError(f"{urls.redacted(url)!r} is not an http or https URL.")
     if out and str(out) != "-":

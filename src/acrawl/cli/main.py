@@ -23,6 +23,13 @@ class _Commands(click.Group):
         command: click.Command = importlib.import_module(f"acrawl.cli.{cmd_name}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            ctx.fail(f"Start with a command: {', '.join(COMMANDS)}. To crawl: acrawl run URL")
+        return super().resolve_command(ctx, args)
+
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="acrawl")
@@ -46,7 +53,7 @@ def _run() -> tuple[int, str | None]:
     except OptionError as error:
         from acrawl.cli.options import flag_of
 
-        return 2, f"{flag_of(error.option)}: {error.problem}"
+        return 2, error.spelled(flag_of)
     except InputError as error:
         return 2, str(error)
     except OutputError as error:

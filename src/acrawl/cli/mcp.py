@@ -19,7 +19,7 @@ from acrawl.errors import needs_extra
     defaults={"allow_private": False, "max_pages": 1000},
 )
 def command(config: Config) -> None:
-    """Run an MCP server on stdio, with the tools fetch, crawl and sitemap.
+    """Run an MCP server on stdio. Its tools are fetch, crawl and sitemap.
 
     The options below are each call's defaults, and its numbers are the most that a call may ask
     for.

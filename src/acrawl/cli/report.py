@@ -58,7 +58,7 @@ def command(
     quiet: bool,
     config: Config,
 ) -> int:
-    """Report on a site: structure, audit, suggestions, design and business.
+    """Report on a site. It covers structure, audit, suggestions, design and business.
 
     Given a URL, it crawls first. With --model or --llm-url, a model adds a written brief.
     """

@@ -27,7 +27,13 @@ _option = partial(click.option, show_default=True)
     metavar="ADDRESS",
     help="The address to listen on. Any but loopback needs a token.",
 )
-@_option("--port", type=click.IntRange(0, 65535), default=Settings.port, help="0 picks a free one.")
+@_option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=Settings.port,
+    metavar="N",
+    help="0 picks a free one.",
+)
 @_option("--data", type=Path, default=Settings.data, metavar="DIR", help="Keep the jobs here.")
 @_option(
     "--token",

@@ -9,6 +9,8 @@ from typing import BinaryIO
 
 from acrawl.errors import InputError, OutputError
 
+_OTHER_FORMATS = (".csv", ".tsv", ".xlsx", ".parquet", ".md", ".html", ".xml")
+
 
 def _lock(file: BinaryIO) -> None:
     """The lock is on the file itself, and ends with the process: none is ever left behind."""
@@ -38,6 +40,11 @@ class CrawlFile:
             raise InputError(f"{path} is a folder. Name a file.")
         if path.suffix.lower() in (".gz", ".zst"):
             raise InputError(f"A crawl is written as plain JSONL. Leave {path.suffix} off {path}.")
+        if path.suffix.lower() in _OTHER_FORMATS:
+            raise InputError(
+                f"A crawl is written as JSONL. Name it {path.with_suffix('.jsonl')}; "
+                "acrawl export, report and sitemap make other formats of it."
+            )
         if path.is_file() and not (resume or overwrite):
             raise InputError(
                 f"{path} exists ({count_lines(path):,} pages). "
