@@ -52,7 +52,36 @@ async def test_failures_are_not_kept(serve, cache):
 
 
 @pytest.mark.parametrize(
-    "other", [{"cache_ttl": 1e-6}, {"user_agent": "other/1"}, {"headers": {"Authorization": "x"}}]
+    ("error", "pages"),
+    [
+        ("redirect_loop", {"/": redirect("/back"), "/back": redirect("/")}),
+        ("bot_wall", {"/": "<title>Just a moment...</title>"}),
+        ("protocol", {"/": reply(status=302)}),
+    ],
+)
+async def test_failure_that_shows_after_the_response_is_not_kept(serve, cache, error, pages):
+    site = await serve(dict(pages))
+    assert (await acrawl.fetch(site.url(), cache=cache, rate=0)).error == error
+    site.pages["/"] = links(title="Mended")
+    assert (await acrawl.fetch(site.url(), cache=cache, rate=0)).title == "Mended"
+
+
+async def test_page_that_a_recrawl_finds_removed_is_not_served_again(serve, cache, tmp_path):
+    site = await serve({"/": links("/a"), "/a": links()})
+    await crawled(site.url(), cache=cache, output=tmp_path / "old.jsonl")
+    del site.pages["/a"]
+    await crawled(site.url(), cache=cache, since=tmp_path / "old.jsonl")
+    assert (await pages_by_path(site.url(), cache=cache))["/a"].status == 404
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"cache_ttl": 1e-6},
+        {"user_agent": "other/1"},
+        {"cookies": False},
+        {"headers": {"Authorization": "x"}},
+    ],
 )
 async def test_old_answer_or_one_for_somebody_else_is_not_used(serve, cache, other):
     site = await serve({"/": links(title="Old")})

@@ -56,7 +56,7 @@ class Shared:
 
 class Engine:
     def __init__(
-        self, config: Config, shared: Shared, stats: Stats, stack: AsyncExitStack, keep_dom: bool
+        self, config: Config, shared: Shared, stats: Stats, stack: AsyncExitStack, is_fetch: bool
     ) -> None:
         self._file = None
         if config.output:
@@ -70,9 +70,10 @@ class Engine:
         self._identity = identity = Identity(config, shared.proxies)
         self._earlier = earlier = self._open_earlier()
         self.tasks = tasks = Tasks()
-        self.frontier = frontier = Frontier(config, Admission(config))
+        # At depth 0 links are judged only to be counted, and a fetch shows no counts.
+        self.frontier = frontier = Frontier(config, Admission(config), judges_links=not is_fetch)
         self.scheduler = scheduler = Scheduler(config, frontier, shared.paces, tasks)
-        self.outlet = outlet = Outlet(self._file, tasks, keep_dom)
+        self.outlet = outlet = Outlet(self._file, tasks, is_fetch)
         errands = Errands(config, scheduler)
         gate = Gate(config, frontier, scheduler, errands, shared.robots, tasks)
         self.outages = Outages(config, errands)
@@ -98,6 +99,8 @@ class Engine:
             earlier if config.render == "never" else None,
             shared.new_rest() if shared.new_rest else None,
         )
+        if crew.cache:
+            self.recorder.on_failure = crew.cache.forget
         if config.render != "never":
             from acrawl.render.network import Network
             from acrawl.render.renderer import Renderer, RenderingCrew

@@ -7,8 +7,10 @@ import time
 import msgspec
 from multidict import CIMultiDict, CIMultiDictProxy
 
+from acrawl import urls
 from acrawl.config import Config
 from acrawl.errors import OptionError
+from acrawl.lines import Head
 from acrawl.net.identity import Identity
 from acrawl.net.visits import Errand, Request, Response, Visit, header_text
 from acrawl.page import Skip
@@ -19,6 +21,8 @@ _SCHEMA = """
     PRAGMA synchronous = OFF;
     CREATE TABLE IF NOT EXISTS responses (key BLOB PRIMARY KEY, stored REAL, response BLOB);
 """
+#: The site's faults that may show only after a response has been stored.
+_LATE_ERRORS = ("bot_wall", "redirect_loop", "protocol")
 
 
 class _Stored(msgspec.Struct):
@@ -72,7 +76,8 @@ class Cache:
         chain = request.redirects if isinstance(request, Visit) else ()
         repeats = sum(hop["url"] == request.target for hop in chain)
         config, secrets = self._config, self._identity.secrets(request)
-        facts = (request.target, purpose, repeats, config.user_agent, secrets, config.allow_private)
+        asker = (config.user_agent, config.cookies, secrets, config.allow_private)
+        facts = (request.target, purpose, repeats, asker)
         return hashlib.sha256(msgspec.json.encode(facts)).digest()
 
     def get(self, request: Request) -> Response | None:
@@ -119,8 +124,21 @@ class Cache:
             for name, value in response.headers.items()
             if name.lower() != "set-cookie"
         ]
+        row = (key, time.time(), msgspec.msgpack.encode(fields))
+        self._write("REPLACE INTO responses VALUES (?, ?, ?)", *row)
+
+    def forget(self, visit: Visit, head: Head) -> None:
+        """Drop the responses that added up to a failure, and those of a page that is gone."""
+        if head.error not in _LATE_ERRORS and head.status not in (404, 410):
+            return
+        for place, url in enumerate([*(hop["url"] for hop in visit.redirects), visit.target]):
+            step = msgspec.structs.replace(
+                visit, target=url, host=urls.host_of(url), redirects=visit.redirects[:place]
+            )
+            self._write("DELETE FROM responses WHERE key = ?", self._key(step))
+
+    def _write(self, statement: str, *values: object) -> None:
         try:
-            row = (key, time.time(), msgspec.msgpack.encode(fields))
-            self._database.execute("REPLACE INTO responses VALUES (?, ?, ?)", row)
+            self._database.execute(statement, values)
         except sqlite3.Error as error:
             self._stats.warn(f"The cache could not be written: {error}.")

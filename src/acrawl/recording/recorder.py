@@ -57,6 +57,8 @@ class Recorder:
         self.renderer: Renderer | None = None
         #: Called when there is room for new pages again.
         self.on_room: Callable[[], None] = lambda: None
+        #: Called for each line that has an error.
+        self.on_failure: Callable[[Visit, Head], None] = lambda visit, head: None
         self._max_depth = config.max_depth
         self._frontier = frontier
         self._discovery = discovery
@@ -177,6 +179,8 @@ class Recorder:
     ) -> None:
         self._outlet.put(lines.join(head, content), response)
         self._stats.count(head, js, response.cached)
+        if head.error:
+            self.on_failure(visit, head)
         seed = visit.referrer.seed
         self._frontier.settle(head, seed, leads)
         self._discovery.note(head, visit.host, seed)
