@@ -100,6 +100,13 @@ async def test_every_empty_row_has_its_reason(site):
     assert rows[-2]["page_status"] == 404
 
 
+@pytest.mark.parametrize("between", [" ", ", ", "\n", " or "])
+async def test_two_urls_in_a_cell_are_not_requested_as_one(site, between):
+    [row] = await acrawl.read([site.url("/a") + between + site.url("/b")])
+    assert row["page_error"].startswith("invalid_url: This cell has several URLs.")
+    assert site.log == []
+
+
 async def test_rows_past_the_page_limit_say_so(site):
     rows = await acrawl.read([site.url("/a"), site.url("/b")], max_pages=1)
     assert rows[0]["page_error"] is None

@@ -1,5 +1,6 @@
 """Fetching a table's URLs, and keeping what came on disk until each row asks for it."""
 
+import re
 import tempfile
 from collections.abc import AsyncIterable, Iterable, Iterator
 from contextlib import suppress
@@ -13,6 +14,8 @@ from acrawl.errors import OptionError, OutputError
 from acrawl.inputs.delimited import is_address
 from acrawl.page import Page
 from acrawl.tables.columns import Columns, Values
+
+_SECOND_URL = re.compile(r"[^\s.:]*[.:]\S+\s.*?(?<=\s)(?:https?://|www\.)", re.I | re.S)
 
 
 def table_config(config: Config, meta: bool) -> Config:
@@ -29,6 +32,8 @@ def seeds_of(cells: Iterable[str]) -> Iterator[str]:
 
 
 def _url_of(text: str) -> str | None:
+    if _SECOND_URL.match(text):  # the two would parse as one, with a long path
+        return None
     # `n/a`, `TBD` and `ann@example.com` would all parse as hosts.
     url = None if urls.is_bare(text) and not is_address(text) else urls.seed_url(text)
     return url and urls.without_login(url)
@@ -94,6 +99,8 @@ class Results:
         if not text:
             return {"error": "invalid_url: This row has no URL."}
         if (url := _url_of(text)) is None:
+            if _SECOND_URL.match(text):
+                return {"error": "invalid_url: This cell has several URLs. Give each its own row."}
             return {"error": "invalid_url: This is not an http(s) URL or a domain."}
         if (target := self._reseeded.get(url, "")) in self._by_url:
             url = target
