@@ -59,6 +59,13 @@ def test_meta_refresh_is_a_link(content, expected):
     assert found(f'<meta content="{html.escape(content)}" http-equiv="Refresh">') == expected
 
 
+async def test_a_refresh_header_is_a_link_that_ignores_the_base(serve):
+    page = reply('<base href="/v2/"><a rel=nofollow href="x">', Refresh="0; url=next")
+    site = await serve({"/": page, "/next": links()})
+    lines = await crawled(site)
+    assert (list(lines), lines["/"].nofollow) == (["/", "/next"], [site.url("/v2/x")])
+
+
 def test_a_refresh_in_noscript_leaves_the_page_its_text():
     source = "<noscript><meta http-equiv=refresh content='0;url=/n'></noscript><p>Kept"
     assert (found(source), acrawl.parse(source).text) == (["/n"], "Kept")

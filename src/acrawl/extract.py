@@ -44,7 +44,8 @@ class Job(msgspec.Struct, array_like=True, gc=False):
     #: The whole Content-Type header, and whether it says plain text.
     content_type: str | None
     is_text: bool
-    robots_header: str | None
+    robots_header: str | None = None
+    refresh_header: str | None = None
 
 
 class Extracted(msgspec.Struct, array_like=True, gc=False):
@@ -89,7 +90,11 @@ def _extract(job: Job, recipe: Recipe) -> Extracted:
         _fill_from_text(record, source, job, recipe)
         return Extracted(lines.encode(record))
     is_xhtml = "xhtml" in (job.content_type or "")
-    doc = Document(_SELF_CLOSED.sub(r"<\1\2></\1>", source) if is_xhtml else source, job.url)
+    doc = Document(
+        _SELF_CLOSED.sub(r"<\1\2></\1>", source) if is_xhtml else source,
+        job.url,
+        job.refresh_header,
+    )
     if len(doc.base) > 200 and len(doc.base) * source.count("<") > MAX_URL_BYTES:
         return Extracted(error="too_complex", detail="Its URLs would take too much memory.")
     _set(record, html=source)

@@ -38,13 +38,13 @@ class Document:
     value.
     """
 
-    def __init__(self, html: str | bytes, url: str) -> None:
+    def __init__(self, html: str | bytes, url: str, refresh_header: str | None = None) -> None:
         self.tree = parse_html(html)
         self.url = url
         #: What relative URLs are resolved against.
         self.base = url
         self.title: str | None = None
-        #: Where each link, frame and meta refresh leads, as written.
+        #: Where each link, frame and refresh leads, as written.
         self.hrefs: list[str] = []
         #: The places in `hrefs` of the links that are marked nofollow.
         self.nofollow: set[int] = set()
@@ -52,6 +52,9 @@ class Document:
         self.meta_tags: list[tuple[str, str]] = []
         self._has_base = self._has_title = False
         hrefs = self.hrefs
+        # A header is read before the page, so <base> does not apply to it.
+        if refresh_header and (target := self.resolve(_refresh_target(refresh_header))):
+            hrefs.append(target)
         for node in self.tree.css("a,area,base,frame,iframe,meta,title"):
             attributes = node.attributes
             if "href" not in attributes or node.tag_id not in _LINKS:
@@ -82,8 +85,8 @@ class Document:
             if name:
                 self.meta_tags.append((name.strip().lower(), content.strip()))
         is_refresh = (attributes.get("http-equiv") or "").strip().lower() == "refresh"
-        if is_refresh and (found := _REFRESH.match(content)):
-            self.hrefs.append(found[found.lastindex or 0])
+        if is_refresh and (href := _refresh_target(content)):
+            self.hrefs.append(href)
 
     def resolve(self, href: str | None) -> str | None:
         """The http(s) URL that an attribute leads to, without its fragment."""
@@ -120,6 +123,11 @@ class Document:
         hidden = {node.mem_id for node in body.css('[hidden],[style*="none" i]') if is_hidden(node)}
         # A page that hides everything shows it once its scripts have run.
         return block_text([body], hidden) or block_text([body])
+
+
+def _refresh_target(instruction: str) -> str | None:
+    found = _REFRESH.match(instruction)
+    return found[found.lastindex or 0] if found else None
 
 
 def _is_shallow(value: Any) -> bool:

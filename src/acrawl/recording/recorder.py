@@ -37,7 +37,8 @@ def job_of(url: str, response: Response) -> Job:
     if "X-Robots-Tag" in response.headers:
         robots_header = "\n".join(filter(str.isascii, response.headers.getall("X-Robots-Tag")))
     is_text = bodies.is_text(response.content_type)
-    return Job(response.body, url, response.header("Content-Type"), is_text, robots_header)
+    content_type, refresh = response.header("Content-Type"), response.header("Refresh")
+    return Job(response.body, url, content_type, is_text, robots_header, refresh)
 
 
 class Recorder:
