@@ -239,3 +239,8 @@ async def test_export_sees_no_change_in_a_page_that_an_outage_hid(history):
     assert history.site.url("/target") in {chunk["url"] for chunk in whole.records}
     changed = await command("export", history.last, "--to=chunks", "--since", old)
     assert (changed.status, changed.records) == (0, [])
+
+
+async def test_redirect_that_has_become_a_page_is_changed(history):
+    await history.crawl({"/": links("/a"), "/a": redirect("/")})
+    assert changes(await history.crawl({"/a": links()})) == {"/": "unchanged", "/a": "changed"}

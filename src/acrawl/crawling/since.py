@@ -130,6 +130,8 @@ class Earlier:
                 change = "unchanged" if led_to or head.skipped == "robots" else "new"
             if has_moved:
                 change = "removed" if led_to == head.url else "changed"
+            elif is_read and led_to not in (None, leads_to):
+                change = "changed"  # a redirect has become a page
         record["change"] = change
 
     def _carry_through(self, head: Head, record: Record, place: str | None) -> None:
