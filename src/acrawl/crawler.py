@@ -103,13 +103,13 @@ class Crawl:
     """A running crawl: an async context manager that iterates over pages as they finish."""
 
     def __init__(
-        self, seeds: Sources, config: Config, client: Client | None, keep_dom: bool = False
+        self, seeds: Sources, config: Config, client: Client | None, is_fetch: bool = False
     ) -> None:
         self.config = config
         self.stats = Stats()
         self._seeds = seeds
         self._client = client
-        self._keep_dom = keep_dom
+        self._is_fetch = is_fetch
         self._stack = AsyncExitStack()
         self._engine: Engine | None = None
         self._sampler: asyncio.TimerHandle | None = None
@@ -124,14 +124,15 @@ class Crawl:
                 seeds = stack.enter_context(closing(Seeds(self._seeds)))
             client = self._client or await stack.enter_async_context(Client(self.config))
             self._pool, self._browsers = client.shared.pool, client.shared.browsers
-            self._engine = Engine(self.config, client.shared, self.stats, stack, self._keep_dom)
+            self._engine = Engine(self.config, client.shared, self.stats, stack, self._is_fetch)
             self.config = self._engine.config
             await self._engine.start(seeds)
             client._crawls.add(self)
             stack.callback(client._crawls.discard, self)
             self._stack = stack.pop_all()
         self.stats.started = time.time()
-        self._sampler = asyncio.get_running_loop().call_later(1, self._sample_now_and_then)
+        if not self._is_fetch:
+            self._sampler = asyncio.get_running_loop().call_later(1, self._sample_now_and_then)
         return self
 
     async def __aexit__(self, *exception: object) -> None:

@@ -37,7 +37,7 @@ class Leads(Struct):
 
 
 class Frontier:
-    def __init__(self, config: Config, admission: Admission) -> None:
+    def __init__(self, config: Config, admission: Admission, judges_links: bool = True) -> None:
         self.queues = Queues(config)
         self.admission = admission
         self.seen: set[str] = set()
@@ -46,6 +46,7 @@ class Frontier:
         self.left_out: Counter[str] = Counter()
         self.is_limited = bool(config.max_pages or config.max_pages_per_host)
         self._config = config
+        self._judges_links = judges_links
         self._allowed = frozenset(config.allow_host)
         self._refused: dict[str, str] = {}
         self._checks: dict[str, Referrer] = {}
@@ -163,6 +164,8 @@ class Frontier:
             return
         if head.redirect_to and head.source == "seed" and head.skipped == "offsite_redirect":
             self._reseed(head, head.redirect_to, seed)
+        if not self._judges_links:
+            return
         referrer = Referrer(seed, "link", head.depth + 1, head.url, leads.context)
         config, links = self._config, leads.links
         if leads.follow is not None:
