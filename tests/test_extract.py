@@ -139,6 +139,26 @@ def test_a_part_adds_exactly_its_keys(part):
         assert tuple(record) == FIXED_KEYS + PARTS[part]
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"<title>T</title><base href=/v/><meta name=robots content=none><style>p{color:red}</style>"
+        b"<nav><a href=n>N</a></nav><main><h1>H</h1><p>Text <img src=i.png alt=I></main>",
+        b"<meta charset=windows-1251><p>\xc4\xe0",
+        b"<title>Just a moment...</title>",
+        b"%PDF-1.4\n\x00",
+        b"",
+    ],
+)
+async def test_parse_gives_the_content_that_fetch_does(serve, body):
+    site = await serve({"/": reply(body, Content_Type="text/html")})
+    parts = [part for part in PARTS if part != "headers"]
+    got = (await fetched(site, extract=parts)).to_dict()
+    parsed = acrawl.parse(body, site.url(), extract=parts).to_dict()
+    of_the_request = {"status", "size", "detail", "seed", "max_depth", "fetched_at", "elapsed_ms"}
+    assert {key for key in got if got[key] != parsed[key]} <= of_the_request
+
+
 def test_the_dom_is_whole_after_the_main_content_was_found():
     page = parse("<nav><a class=x href=/>Home</a></nav><main><p>Body</p></main>", "content")
     assert page.dom.css_first(".x").text() == "Home"

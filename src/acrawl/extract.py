@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborNode
 from w3lib.encoding import html_to_unicode
 
 from acrawl import lines, urls
-from acrawl.dom import parts, shells, walls
+from acrawl.dom import parts, shells, sniffing, walls
 from acrawl.dom.document import Document
 from acrawl.dom.links import find_links
 from acrawl.dom.text import block_text
@@ -201,9 +201,12 @@ def parse(
     header = "text/html; charset=utf-8" if is_str else None
     if address := urls.seed_url(url):
         head.url = head.final_url = urls.without_login(address)
-        found = extract_page(Job(body, head.url, header, False, None), recipe)
-    else:
+    if not address:
         found = Extracted(error="invalid_url", detail="This is not an http or https URL.")
+    elif sniffing.is_binary(body, ""):
+        head.skipped, found = "not_html", Extracted(detail="It is a binary file.")
+    else:
+        found = extract_page(Job(body, head.url, header, is_text=False), recipe)
     head.error, head.detail = found.error, found.detail
     content = found.content or lines.encode(_blank(recipe.keys))
     if "design" in recipe.parts and found.content:

@@ -10,7 +10,7 @@ import aiohttp
 from yarl import URL
 
 from acrawl.config import Config
-from acrawl.dom import walls
+from acrawl.dom import sniffing, walls
 from acrawl.net import bodies, faults, keepalive
 from acrawl.net.connector import Connector, Exchange, current
 from acrawl.net.identity import Identity
@@ -125,9 +125,9 @@ async def _read(answer: Answer, response: Response, limit: int, text_only: bool 
         if unpackers and not (piece := bodies.unpack(piece, unpackers, limit + 1 - size)):
             continue
         pieces.append(piece)
-        if text_only and size < bodies.SNIFFED:
+        if text_only and size < sniffing.SNIFFED:
             kind = response.headers.get("Content-Type", "")
-            if bodies.is_binary(b"".join(pieces), kind):
+            if sniffing.is_binary(b"".join(pieces), kind):
                 return False
         size += len(piece)
     if size <= limit:

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from acrawl import urls
+from acrawl.dom.sniffing import GZIP_MAGIC
 from acrawl.extract import decode
-from acrawl.net.bodies import GZIP_MAGIC, BrokenBodyError, Unpacker
+from acrawl.net.bodies import BrokenBodyError, Unpacker
 
 MAX_SIZE = 50 * 2**20
 #: What a URL counts for against that size, on top of its length.

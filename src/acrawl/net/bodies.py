@@ -5,18 +5,16 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
+from acrawl.dom.sniffing import GZIP_MAGIC
+
 HTML_TYPES = frozenset(("text/html", "application/xhtml+xml"))
 _TEXT_TYPES = frozenset(("text/plain", "text/markdown", "text/x-markdown", "application/json"))
 _UNKNOWN_TYPES = frozenset(("", "unknown/unknown", "application/unknown", "*/*"))
 
-#: So many bytes at the start of a body tell whether it is binary.
-SNIFFED = 512
-GZIP_MAGIC = b"\x1f\x8b"
 _SLICE = 32 * 1024
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 #: Packed data hardly shrinks when it is packed again, so only a bomb gives this from one piece.
 _MAX_BETWEEN_LAYERS = 2**21
-_FILE_MAGIC = (b"%PDF-", b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"PK\x03\x04", GZIP_MAGIC)
 
 
 def media_type(header: str | None, url: str) -> str | None:
@@ -42,15 +40,6 @@ def is_text(kind: str | None) -> bool:
 
 def is_readable(kind: str | None) -> bool:
     return kind is None or kind in HTML_TYPES or is_text(kind)
-
-
-def is_binary(start: bytes, content_type: str) -> bool:
-    """Whether a body that claims to be text begins as a file does."""
-    if start.startswith(_FILE_MAGIC):
-        return True
-    if start.find(0, 0, SNIFFED) < 0 or start.lstrip().startswith((b"<", b"\xff\xfe", b"\xfe\xff")):
-        return False
-    return "utf-16" not in content_type.lower()
 
 
 class BrokenBodyError(ValueError):
