@@ -204,6 +204,7 @@ async def test_xml_lists_the_indexable_pages_and_says_what_it_left_out(tmp_path)
         line("/new", via=["/old"]),
         line("/hidden", noindex=True),
         line("/copy", canonical=url("/")),
+        line("/choices", status=300),
         line("/" + "x" * 2048),
         bare("/a.pdf", skipped="not_html"),
         bare("https://far.test/", source="check"),
@@ -212,7 +213,7 @@ async def test_xml_lists_the_indexable_pages_and_says_what_it_left_out(tmp_path)
     result = await command("sitemap", saved(tmp_path / "c.jsonl", pages), "--format", "xml")
     assert locations(result.out) == [url("/"), url("/new"), url("/q?a=1&b%5B%5D=100%25%7C%C3%A9")]
     assert result.out.count("<lastmod>") == result.out.count("2015-10-21T07:28:00+00:00") == 1
-    assert "lists 3 of 6 pages; 1 noindex" in result.err
+    assert "lists 3 of 7 pages; 1 noindex" in result.err
 
 
 def test_xml_past_50000_urls_is_split_under_an_index(tmp_path):

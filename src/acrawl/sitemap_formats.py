@@ -142,6 +142,8 @@ def why_unlisted(page: Node) -> str | None:
     """Why a page does not belong in a sitemap, if it does not."""
     if page.noindex:
         return "noindex"
+    if page.status not in (None, 200, 203):
+        return f"with status {page.status}"
     if page.other_canonical:
         return "with another canonical URL"
     if not page.host or len(_location(page.final_url)) > XML_URL_LENGTH:
