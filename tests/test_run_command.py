@@ -101,13 +101,9 @@ def ignore_ctrl_c():
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def heed_ctrl_c():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
 @unix_only
 @pytest.mark.parametrize(
-    ("number", "setup"), [(signal.SIGINT, heed_ctrl_c), (signal.SIGTERM, ignore_ctrl_c)]
+    ("number", "setup"), [(signal.SIGINT, None), (signal.SIGTERM, ignore_ctrl_c)]
 )
 async def test_interrupt_exits_with_130_and_leaves_whole_lines(stuck_site, tmp_path, number, setup):
     out = tmp_path / "crawl.jsonl"
@@ -126,7 +122,7 @@ async def test_interrupt_does_not_wait_for_a_reader_that_has_stopped_reading(ser
     site = await serve({"*": endless})
     reader, writer = os.pipe()
     with open(reader, "rb"), open(writer, "wb") as pipe:
-        async with started(site.url(), stdout=pipe, preexec_fn=heed_ctrl_c) as process:
+        async with started(site.url(), stdout=pipe) as process:
             await until(lambda: len(site.paths) > 128)
             process.send_signal(signal.SIGINT)
             _, err = await process.communicate()
