@@ -48,8 +48,8 @@ class Pace:
         self.in_flight = 0
         #: Waits, once a connection is ready, so that slow handshakes cannot bunch requests up.
         self.gate: Callable[[], Awaitable[None]] | None = None
-        #: The rate that each crawl now on this host wants.
-        self.rates: list[float] = []
+        #: How many of the crawls now on this host want each rate. Every fetch is one of them.
+        self.rates: dict[float, int] = {}
         self._limiter: AsyncLimiter | None = None
         self._rate = self._agreed = self._delay = self._slowed = 0.0
         self._paused_until = self._closed_until = 0.0
@@ -57,11 +57,12 @@ class Pace:
         self._queue: deque[tuple[int, asyncio.Future[None]]] = deque()
 
     def join(self, rate: float) -> None:
-        self.rates.append(rate)
+        self.rates[rate] = self.rates.get(rate, 0) + 1
         self._readjust()
 
     def leave(self, rate: float) -> None:
-        self.rates.remove(rate)
+        if others := self.rates.pop(rate) - 1:
+            self.rates[rate] = others
         if self.rates:
             self._readjust()
 
@@ -77,7 +78,7 @@ class Pace:
         self._adjust()
 
     def _adjust(self) -> None:
-        wanted = min(filter(None, set(self.rates)), default=0.0)
+        wanted = min(filter(None, self.rates), default=0.0)
         is_delayed = bool(self._delay) and (not wanted or 1 / self._delay <= wanted)
         agreed = 1 / self._delay if is_delayed else wanted
         rate = min(filter(None, (agreed, self._slowed)), default=0.0)
