@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 DETAIL = "The site showed a challenge for bots instead of the page."
 
-# The scripts that these services add to ordinary pages must not match.
+# The scripts that these services add to ordinary pages must not match. It is searched in a
+# lower-case copy, since IGNORECASE makes the search several times slower.
 _SIGNS = re.compile(
     rb"""<title>\s*(?:just\ a\ moment|attention\ required!\ \|\ cloudflare|pardon\ our\ interruption
         |ddos-guard|vercel\ security\ checkpoint|checking\ your\ browser|human\ verification
@@ -14,7 +15,7 @@ _SIGNS = re.compile(
     |_cf_chl_opt|cf-browser-verification|captcha-delivery\.com/|id=["']px-captcha
     |incapsula\ incident\ id|window\.gokuprops|id=["']anubis_challenge|sucuri_cloudproxy_js
     |/\.well-known/sgcaptcha/""",
-    re.IGNORECASE | re.VERBOSE,
+    re.VERBOSE,
 )
 
 
@@ -23,5 +24,5 @@ def is_wall(headers: Mapping[str, str], body: bytes) -> bool:
     return (
         headers.get("cf-mitigated") == "challenge"
         or headers.get("x-amzn-waf-action") in ("challenge", "captcha")
-        or _SIGNS.search(body, 0, 256 * 1024) is not None
+        or _SIGNS.search(body[: 256 * 1024].lower()) is not None
     )
