@@ -7,6 +7,7 @@ order of ancestors is not kept. A selector that needs more than marks (`:hover`,
 
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
+from operator import add
 from typing import NamedTuple
 
 from acrawl.analysis.css_values import Token, split
@@ -26,7 +27,7 @@ class Selector(NamedTuple):
     specificity: int = 0
 
     def joined(self, other: "Selector") -> "Selector":
-        return Selector(*(a + b for a, b in zip(self, other, strict=True)))  # type: ignore
+        return Selector(*map(add, self, other))
 
     def as_ancestor(self, direct: bool) -> "Selector":
         parent = self.own if direct else ()

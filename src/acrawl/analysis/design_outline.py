@@ -37,7 +37,7 @@ def outline(tree: LexborHTMLParser) -> list[Box]:
     while stack:
         node, at, depth = stack.pop()
         tag, attributes = node.tag or "", node.attributes
-        marks = _marks(tag, attributes, with_id=len(boxes) < _MAX_BOXES_WITH_IDS)
+        marks = _marks(tag, attributes, len(boxes) < _MAX_BOXES_WITH_IDS) if attributes else [tag]
         style = _style(tag, attributes) if attributes else {}
         key = (at, *marks, *style.items())
         if key not in known and len(boxes) < MAX_BOXES and depth < MAX_DEPTH:
@@ -45,11 +45,13 @@ def outline(tree: LexborHTMLParser) -> list[Box]:
             boxes.append(Box(parent=at, marks=marks, style=style, elements=0, text=0))
         box = boxes[at := known.get(key, at)]
         box["elements"] += key in known
-        for child in reversed([] if tag == "svg" else list(node.iter(include_text=True))):
-            if (name := child.tag) == "-text":
-                box["text"] += len((child.text_content or "").strip())
-            elif name and name not in _SKIPPED:
+        child = None if tag == "svg" else node.last_child
+        while child is not None:
+            if (text := child.text_content) is not None:
+                box["text"] += len(text.strip())
+            elif (name := child.tag) and name not in _SKIPPED:
                 stack.append((child, at, depth + 1))
+            child = child.prev
     return boxes
 
 
