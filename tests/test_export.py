@@ -291,6 +291,12 @@ async def test_the_name_of_a_table_gives_its_format(tmp_path):
     assert (result.status, "--to: chunks" in result.err) == (2, True)
 
 
+@pytest.mark.parametrize("words", [["export", "--to=chunks"], ["export", "--to=csv"], ["sitemap"]])
+async def test_a_url_in_place_of_a_crawl_is_answered_with_how_to_make_one(words):
+    result = await command(*words, "http://127.0.0.1:1/docs/")
+    assert (result.status, result.out, "acrawl run URL" in result.err) == (2, "", True)
+
+
 async def test_csv_says_which_cells_excel_cannot_hold(export):
     result = await export([page("/", "x" * 40_000)], "csv", "--columns", "markdown,status")
     assert result.out == f"markdown,status\r\n{'x' * 40_000},200\r\n"

@@ -31,6 +31,8 @@ def load(path: str | Path) -> Iterator[Page]:
 def crawl_files(path: str | Path) -> list[Path]:
     """The files that make up a crawl."""
     path = Path(path)
+    if path.parts[:1] in (("http:",), ("https:",)):
+        raise InputError("This reads a crawl, not a URL. Make one: acrawl run URL -o crawl.jsonl")
     if not path.is_dir():
         return [path]
     if parts := sorted(path.glob("part-*.jsonl*")):
