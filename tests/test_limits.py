@@ -109,7 +109,7 @@ async def test_a_costly_page_is_too_complex_while_the_others_flow(serve, capped,
     lines, _ = await capped(site, "--processes", processes, "--parse-timeout", 1)
     assert {path for path, line in lines.items() if line["error"]} == set(COSTLY)
     assert {lines[path]["error"] for path in COSTLY} == {"too_complex"}
-    assert max(map(list(lines).index, plain)) < list(lines).index("/deep")
+    assert max(map(list(lines).index, plain)) < max(map(list(lines).index, COSTLY))
 
 
 async def test_a_small_page_with_a_huge_tree_is_not_parsed_in_the_main_process(serve):

@@ -231,9 +231,20 @@ class Pool:
                 if now - child.busy_since > (allowed if first.alone else min(STALL, allowed)):
                     child.timed_out = True
                     child.kill()
+        if all(child.batches and now - child.busy_since > STALL / 4 for child in self._children):
+            self._extract_light_backlog()
         is_busy = any(child.batches for child in self._children)
         self._watching = self._loop.call_later(0.25, self._watch) if is_busy else None
         self.dispatch()
+
+    def _extract_light_backlog(self) -> None:
+        """Ordinary pages do not wait behind those that stall a child."""
+        waiting, self._backlog = self._backlog, deque()
+        for order in waiting:
+            if weight.is_light(order.job.body):
+                self._extract_here(order)
+            else:
+                self._backlog.append(order)
 
     def _add_child(self) -> None:
         if self._failed_starts >= 3:  # no process can be started here
@@ -278,6 +289,8 @@ class Pool:
             elif not order.customer.is_closed:
                 order.alone = True
                 self._backlog.append(order)
+        if child.timed_out:
+            self._extract_light_backlog()
         self.dispatch()
 
     async def close(self) -> None:
