@@ -156,7 +156,9 @@ async def watch(server: psutil.Process, action: Awaitable[object]) -> Usage:
         wall, cpu = time.perf_counter() - started, cpu_of(server) - cpu
     finally:
         sampler.done.set()
-    return Usage(wall, cpu, max(sampler.memory, server.memory_info().rss), 0, False, "")
+    sampler.join()
+    at_the_end = sum(map(sampler.sample, sampler.cpu))  # a quick action ends before any sample
+    return Usage(wall, cpu, max(sampler.memory, at_the_end), 0, False, "")
 
 
 async def for_each(urls: list[str], action: Callable[[str], Awaitable[object]]) -> None:
