@@ -12,7 +12,16 @@ from acrawl.dom.text import block_text, squeeze
 
 Attributes = dict[str, str | None]
 
-_LINKS = tuple(LexborHTMLParser("").create_node(tag).tag_id for tag in ("a", "area"))
+_LINK, _NOTED, _KEPT = range(3)
+#: What the one pass over a tree does with an element, by its tag's number. A selector for this many
+#: tags is slower than the pass.
+_ROLES = {
+    LexborHTMLParser("").create_node(tag).tag_id: role
+    for role, tags in enumerate(
+        ("a area", "base frame iframe meta title", "h1 h2 h3 h4 h5 h6 link p")
+    )
+    for tag in tags.split()
+}
 _REFRESH = re.compile(
     r"""\s*+[\d.]++(?=[;,\s])\s*+[;,]?+\s*+(?:url\s*=\s*)?+(?:'([^']*)|"([^"]*)|(.+))""",
     re.IGNORECASE | re.DOTALL,
@@ -32,7 +41,7 @@ def parse_html(html: str | bytes) -> LexborHTMLParser:
 
 
 class Document:
-    """A page's tree and address, and what one search of the tree finds.
+    """A page's tree and address, and what one pass over the tree finds.
 
     Finding the main content prunes the tree, so it comes last; a property read before keeps its
     value.
@@ -51,18 +60,27 @@ class Document:
         #: Each lower-cased `name` or `property` with its `content`.
         self.meta_tags: list[tuple[str, str]] = []
         self._has_base = self._has_title = False
-        hrefs = self.hrefs
+        #: The headings, paragraphs and `link` elements.
+        self.outline: list[LexborNode] = []
         # A header is read before the page, so <base> does not apply to it.
         if refresh_header and (target := self.resolve(_refresh_target(refresh_header))):
-            hrefs.append(target)
-        for node in self.tree.css("a,area,base,frame,iframe,meta,title"):
-            attributes = node.attributes
-            if "href" not in attributes or node.tag_id not in _LINKS:
-                self._note(node, attributes)
+            self.hrefs.append(target)
+        if root := self.tree.root:
+            self._survey(root)
+
+    def _survey(self, root: LexborNode) -> None:
+        hrefs, roles = self.hrefs, _ROLES
+        for node in root.traverse():
+            if (tag := node.tag_id) not in roles:
                 continue
-            if "rel" in attributes and "nofollow" in (attributes["rel"] or "").lower():
-                self.nofollow.add(len(hrefs))
-            hrefs.append(attributes["href"] or "")
+            if (role := roles[tag]) == _KEPT:
+                self.outline.append(node)
+            elif role == _NOTED:
+                self._note(node, node.attributes)
+            elif "href" in (attributes := node.attributes):
+                if "rel" in attributes and "nofollow" in (attributes["rel"] or "").lower():
+                    self.nofollow.add(len(hrefs))
+                hrefs.append(attributes["href"] or "")
 
     def _note(self, node: LexborNode, attributes: Attributes) -> None:
         tag = node.tag

@@ -30,20 +30,24 @@ def directives(doc: Document | None, header: str | None, token: str) -> set[str]
 
 def meta_part(doc: Document) -> Record:
     tree, meta = doc.tree, doc.meta
+    found: dict[str | None, list[LexborNode]] = {"p": [], "link": []}
+    headings: list[LexborNode] = []
+    for node in doc.outline:
+        found.get(node.tag, headings).append(node)
     root = tree.root.attributes if tree.root else {}
     record: Record = {
         "description": meta.get("description") or meta.get("og:description") or None,
         "lang": (root.get("lang") or root.get("xml:lang") or "").strip() or None,
         "meta": meta,
-        "headings": _headings(doc),
-        "paragraphs": len(tree.tags("p")),
+        "headings": _headings(headings),
+        "paragraphs": len(found["p"]),
     }
-    return record | _related(doc)
+    return record | _related(doc, found["link"])
 
 
-def _related(doc: Document) -> Record:
+def _related(doc: Document, links: list[LexborNode]) -> Record:
     related: Record = {"hreflang": {}}
-    for node in doc.tree.tags("link"):
+    for node in links:
         attributes = node.attributes
         rel = (attributes.get("rel") or "").lower().split()
         if "canonical" in rel:
@@ -65,8 +69,7 @@ def _one_line(node: LexborNode) -> str:
     return squeeze(node.text() if is_plain else block_text([node]))
 
 
-def _headings(doc: Document) -> list[Heading]:
-    nodes = doc.tree.css("h1,h2,h3,h4,h5,h6")
+def _headings(nodes: list[LexborNode]) -> list[Heading]:
     return [
         {"level": int((node.tag or "h1")[1]), "text": text}
         for node in nodes
