@@ -14,8 +14,9 @@ from pathlib import Path
 import psutil
 
 SAMPLE_SECONDS = 0.05
-# Finding children reads the whole process table, so it is done only on every tenth sample.
-SAMPLES_PER_SEARCH = 10
+# Finding children reads the whole process table, so it is done only on every tenth sample, and
+# on every third at first, or a short run's children would be missed.
+SAMPLES_PER_SEARCH, EARLY_SAMPLES = 10, 30
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Sampler(threading.Thread):
         samples = 0
         while not self.stopped and not self.done.wait(SAMPLE_SECONDS):
             samples += 1
-            if samples % SAMPLES_PER_SEARCH == 4:
+            if samples % (3 if samples < EARLY_SAMPLES else SAMPLES_PER_SEARCH) == 0:
                 self.find_children()
             self.memory = max(self.memory, sum(map(self.sample, self.cpu)))
             if time.monotonic() > self.deadline:
