@@ -103,13 +103,20 @@ COSTLY = {
 
 
 @pytest.mark.parametrize("processes", [1, 2])
-async def test_a_costly_page_is_too_complex_while_the_others_flow(serve, capped, processes):
+async def test_a_costly_page_is_too_complex_and_no_other_is(serve, capped, processes):
     plain = {f"/{n}": links() for n in range(20)}
     site = await serve(site_of(COSTLY | plain))
     lines, _ = await capped(site, "--processes", processes, "--parse-timeout", 1)
     assert {path for path, line in lines.items() if line["error"]} == set(COSTLY)
     assert {lines[path]["error"] for path in COSTLY} == {"too_complex"}
-    assert max(map(list(lines).index, plain)) < max(map(list(lines).index, COSTLY))
+
+
+@pytest.mark.parametrize("processes", [1, 2])
+async def test_other_pages_flow_while_one_is_stuck(serve, capped, processes):
+    plain = {f"/{n}": links() for n in range(20)}
+    site = await serve(site_of({"/deep": COSTLY["/deep"]} | plain))
+    lines, _ = await capped(site, "--processes", processes, "--parse-timeout", 4)
+    assert (len(lines), list(lines)[-1], lines["/deep"]["error"]) == (22, "/deep", "too_complex")
 
 
 async def test_a_small_page_with_a_huge_tree_is_not_parsed_in_the_main_process(serve):
