@@ -217,3 +217,9 @@ async def test_a_client_says_that_it_cannot_be_used_on_another_loop(serve):
         with pytest.raises(RuntimeError, match="the loop that opened it"):
             await asyncio.to_thread(asyncio.run, client.fetch(site.url()))
         assert (await client.fetch(site.url())).ok
+
+
+def test_a_crawl_whose_whole_numbers_became_floats_loads(tmp_path):
+    path = tmp_path / "filtered.jsonl"
+    path.write_text('{"url":"http://a.test/","final_url":"http://a.test/","status":200.0}\n')
+    assert [repr(page.status) for page in acrawl.load(path)] == ["200"]

@@ -183,7 +183,8 @@ class Page(msgspec.Struct, kw_only=True, dict=True):
         return f"<Page {self.status} {self.url} {outcome!r}>"
 
 
-_decode = msgspec.json.Decoder(Page).decode
+# pandas saves a column that has nulls as floats, so a filtered crawl has the status 200.0.
+_decode = msgspec.json.Decoder(Page, strict=False).decode
 _BLANK: Record = msgspec.structs.asdict(Page(url="", final_url=""))
 
 #: The keys of every line.
