@@ -142,8 +142,10 @@ class Recorder:
             if self.enricher:
                 self._tasks.start(self._enrich(visit, response, head, found))
             else:
+                found = _NOTHING if self._mark_duplicate(head) else found
                 leads = Leads(found.links, found.nofollow, found.images)
-                self._write(visit, response, head, found.content, leads, found.needs_js)
+                content = found.content or self._blank
+                self._put(visit, response, head, content, leads, found.needs_js)
         except Exception as error:  # the pool that calls this serves other crawls too
             self._tasks.end(error)
 
@@ -167,13 +169,6 @@ class Recorder:
         head.status, head.error, head.truncated = status, None, False
         head.skipped, head.detail = "duplicate", duplicate(head.final_url, status).detail
         return True
-
-    def _write(
-        self, visit: Visit, response: Response, head: Head, content: bytes, leads: Leads, js: bool
-    ) -> None:
-        if self._mark_duplicate(head):
-            content, leads, js = b"", Leads(), False
-        self._put(visit, response, head, content or self._blank, leads, js)
 
     def _put(
         self, visit: Visit, response: Response, head: Head, content: bytes, leads: Leads, js: bool
