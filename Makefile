@@ -19,7 +19,7 @@ bench: .venv/has-dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 docs: .venv/has-dev
-	$(BIN)/python tests/options_table.py
+	$(BIN)/python tests/support/options_table.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "acrawl needs Python 3.11 or later")'

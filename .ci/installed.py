@@ -19,7 +19,11 @@ COMMANDS = {
     "render": "fetch {url} --render always -o page.md",
     "cluster": "run {url} --dask local --rate 0 -q -o parts",
 }
-MODULES = {"llm": "jsonschema", "service": "acrawl.service.server", "mcp": "acrawl.mcp.server"}
+MODULES = {
+    "llm": "jsonschema",
+    "service": "acrawl.apps.service.server",
+    "mcp": "acrawl.apps.mcp.server",
+}
 
 
 def main(extra):

@@ -6,14 +6,14 @@ import resource
 import sys
 from pathlib import Path
 
-from acrawl.urls import normalize
-from acrawl.version import __version__
-from benchmarks import results
-from benchmarks.chart import chart
-from benchmarks.containment import check_containment
-from benchmarks.crawlers import CRAWLERS, SPIDER_RS_CONCURRENCY, VERSIONS, Crawler
-from benchmarks.envs import WORK
-from benchmarks.workloads import POLITE_WORKERS, WORKLOADS, own_site
+from acrawl.base.urls import normalize
+from acrawl.base.version import __version__
+from benchmarks.harness.envs import WORK
+from benchmarks.races import results
+from benchmarks.races.chart import chart
+from benchmarks.races.containment import check_containment
+from benchmarks.races.crawlers import CRAWLERS, SPIDER_RS_CONCURRENCY, VERSIONS, Crawler
+from benchmarks.races.workloads import POLITE_WORKERS, WORKLOADS, own_site
 
 
 def positive(text: str) -> int:

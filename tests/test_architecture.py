@@ -1,6 +1,7 @@
 """Imports point one way, the public names are fixed, and light paths stay light."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -8,40 +9,55 @@ from pathlib import Path
 import pytest
 
 import acrawl
-from acrawl.lines import Head
+from acrawl.base.lines import FetchInfo
 
 SOURCE = Path(acrawl.__file__).parent
 
-#: Each may import only those before it.
-ORDER = """
-    version errors urls wording cells tuning files page config lines records stats
-    dom content linkgraph sitemap_formats sitemap analysis extract export
-    net inputs processes crawling llm recording render fetcher workers engine crawler
-    tables remote cluster service mcp cli __main__
-""".split()  # noqa: SIM905
-#: `Page.dom` parses on first use.
-EXCEPTIONS = {("page", "dom")}
+#: A part of the package may import from its own layer and those before it.
+LAYERS = [
+    {"base"},
+    {"content", "extract", "net", "inputs"},
+    {"frontier", "storage", "fetcher"},
+    {"sitemap", "analysis", "export"},
+    {"scheduling"},
+    {"pipeline", "render", "llm"},
+    {"workers", "engine", "client"},
+    {"apps", "__main__"},
+]
+LAYER_OF = {part: number for number, layer in enumerate(LAYERS) for part in layer}
+MODULES = {
+    ".".join(file.relative_to(SOURCE).with_suffix("").parts).removesuffix(".__init__"): file
+    for file in SOURCE.rglob("*.py")
+    if file != SOURCE / "__init__.py"
+}
 
 
-def imports_of(node):
-    """The parts of acrawl that are imported at run time under a syntax node."""
-    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-        return
-    if isinstance(node, ast.ImportFrom) and (path := node.module.split("."))[0] == "acrawl":
-        yield from path[1:2] or [alias.name for alias in node.names]
-    for child in ast.iter_child_nodes(node):
-        yield from imports_of(child)
+def imports_of(file):
+    """The modules of acrawl that a file imports, under TYPE_CHECKING and in functions too."""
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "acrawl":
+            module = node.module.removeprefix("acrawl").lstrip(".")
+            for alias in node.names:
+                inner = f"{module}.{alias.name}".lstrip(".")
+                yield inner if inner in MODULES else module
 
 
-def test_imports_point_one_way():
-    backwards = {
-        (part, imported)
-        for file in SOURCE.rglob("*.py")
-        if (part := file.relative_to(SOURCE).parts[0].removesuffix(".py")) != "__init__"
-        for imported in imports_of(ast.parse(file.read_text()))
-        if ORDER.index(imported) > ORDER.index(part)
-    }
-    assert backwards == EXCEPTIONS
+@pytest.fixture(scope="module")
+def imports():
+    return {module: set(imports_of(file)) for module, file in MODULES.items()}
+
+
+def layer(module):
+    return LAYER_OF[module.partition(".")[0]]
+
+
+def test_no_layer_imports_a_later_one(imports):
+    pairs = [(module, other) for module, others in imports.items() for other in others]
+    assert [(module, other) for module, other in pairs if layer(other) > layer(module)] == []
+
+
+def test_no_modules_import_each_other(imports):
+    assert set(graphlib.TopologicalSorter(imports).static_order()) == MODULES.keys()
 
 
 def test_the_public_names():
@@ -53,17 +69,20 @@ def test_the_public_names():
 
 
 def test_a_lines_head_is_the_start_of_the_record():
-    assert acrawl.Page.__struct_fields__[: len(Head.__struct_fields__)] == Head.__struct_fields__
+    assert (
+        acrawl.Page.__struct_fields__[: len(FetchInfo.__struct_fields__)]
+        == FetchInfo.__struct_fields__
+    )
 
 
 @pytest.mark.parametrize(
     ("code", "absent"),
     [
         (
-            "from acrawl.cli.main import _run; sys.argv[1:] = ['--help']; _run()",
+            "from acrawl.apps.cli.main import _run; sys.argv[1:] = ['--help']; _run()",
             {"aiohttp", "rich"},
         ),
-        ("import acrawl.processes.child", {"aiohttp", "asyncio", "click"}),
+        ("import acrawl.pipeline.child", {"aiohttp", "asyncio", "click"}),
         ("import acrawl; acrawl.crawl", {"click", "uvloop", "playwright", "jinja2", "openpyxl"}),
     ],
 )

@@ -12,7 +12,7 @@ import options_table
 import pytest
 
 from acrawl import Page, Stats
-from acrawl.page import PARTS, Error, Skip
+from acrawl.base.page import PARTS, Error, Skip
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -98,8 +98,8 @@ async def test_slow_consumer_stops_the_crawl_and_loses_nothing(serve):
 
 
 async def test_slow_consumer_does_not_make_the_crawl_open_every_host(serve, monkeypatch):
-    monkeypatch.setattr("acrawl.crawling.scheduler.MIN_OPEN_HOSTS", 2)
-    monkeypatch.setattr("acrawl.crawling.scheduler.HOSTS_PER_WORKER", 2)
+    monkeypatch.setattr("acrawl.scheduling.scheduler.MIN_OPEN_HOSTS", 2)
+    monkeypatch.setattr("acrawl.scheduling.scheduler.HOSTS_PER_WORKER", 2)
     sites = [await serve({"*": endless}) for _ in range(20)]
     seeds = [site.url() for site in sites]
     async with acrawl.crawl(seeds, rate=0, robots=False, workers=1) as pages:

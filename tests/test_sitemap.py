@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from sites import command, graph
 
 import acrawl
-from acrawl import sitemap_formats
-from acrawl.cli.sitemap import write_sitemap
+from acrawl.analysis import sitemap_formats
+from acrawl.apps.cli.sitemap import write_sitemap
 
 NAMESPACE = "{http://www.sitemaps.org/schemas/sitemap/0.9}"
 

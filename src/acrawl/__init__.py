@@ -3,18 +3,18 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from acrawl.version import __version__
+from acrawl.base.version import __version__
 
 if TYPE_CHECKING:
-    from acrawl.config import Config
-    from acrawl.crawler import Client, Crawl, crawl, fetch
-    from acrawl.errors import InputError, OptionError, OutputError
+    from acrawl.apps.tables import read
+    from acrawl.base.config import Config
+    from acrawl.base.errors import InputError, OptionError, OutputError
+    from acrawl.base.page import Page
+    from acrawl.base.stats import Stats
+    from acrawl.client import Client, Crawl, crawl, fetch
     from acrawl.extract import parse
-    from acrawl.page import Page
-    from acrawl.records import load
     from acrawl.sitemap import SiteMap
-    from acrawl.stats import Stats
-    from acrawl.tables import read
+    from acrawl.storage.records import load
 
 __all__ = [
     "Client",
@@ -37,15 +37,15 @@ __all__ = [
 # Names are imported on first use, so that `acrawl --help` and the extraction processes do not wait
 # for aiohttp.
 _HOMES = {
-    "config": ("Config",),
-    "crawler": ("Client", "Crawl", "crawl", "fetch"),
-    "errors": ("InputError", "OptionError", "OutputError"),
+    "base.config": ("Config",),
+    "client": ("Client", "Crawl", "crawl", "fetch"),
+    "base.errors": ("InputError", "OptionError", "OutputError"),
     "extract": ("parse",),
-    "page": ("Page",),
-    "records": ("load",),
+    "base.page": ("Page",),
+    "storage.records": ("load",),
     "sitemap": ("SiteMap",),
-    "stats": ("Stats",),
-    "tables": ("read",),
+    "base.stats": ("Stats",),
+    "apps.tables": ("read",),
 }
 
 

@@ -1,3 +1,3 @@
-from acrawl.cli.main import main
+from acrawl.apps.cli.main import main
 
 main()

@@ -9,35 +9,35 @@ from typing import TYPE_CHECKING
 
 import aiohttp
 
-from acrawl import urls
-from acrawl.config import Config
-from acrawl.crawling.admission import Admission
-from acrawl.crawling.discovery import Discovery
-from acrawl.crawling.errands import Errands
-from acrawl.crawling.frontier import Frontier
-from acrawl.crawling.gate import Gate
-from acrawl.crawling.outages import Outages
-from acrawl.crawling.politeness import Paces
-from acrawl.crawling.robots import RobotsCache
-from acrawl.crawling.scheduler import Scheduler
-from acrawl.crawling.tasks import Tasks
-from acrawl.errors import OptionError
+from acrawl.base import urls
+from acrawl.base.config import Config
+from acrawl.base.errors import OptionError
+from acrawl.base.lines import FetchInfo
+from acrawl.base.stats import Stats
+from acrawl.base.tasks import Tasks
 from acrawl.fetcher import Fetcher
-from acrawl.lines import Head
-from acrawl.net.identity import Identity, Proxies
-from acrawl.net.visits import Seed
-from acrawl.processes.pool import Pool
-from acrawl.recording import enrich
-from acrawl.recording.outlet import Outlet
-from acrawl.recording.output import CrawlFile
-from acrawl.recording.recorder import Recorder
+from acrawl.frontier.admission import Admission
+from acrawl.frontier.frontier import Frontier
+from acrawl.net.credentials import Credentials, Proxies
+from acrawl.net.messages import Seed
+from acrawl.pipeline import enrich
+from acrawl.pipeline.pool import Pool
+from acrawl.pipeline.recorder import Recorder
 from acrawl.render.browser import Browsers
-from acrawl.stats import Stats
+from acrawl.scheduling.discovery import Discovery
+from acrawl.scheduling.errands import Errands
+from acrawl.scheduling.gate import Gate
+from acrawl.scheduling.limiter import HostLimiters
+from acrawl.scheduling.outages import Outages
+from acrawl.scheduling.robots import RobotsCache
+from acrawl.scheduling.scheduler import Scheduler
+from acrawl.storage.crawl_file import CrawlFile
+from acrawl.storage.output_buffer import OutputBuffer
 from acrawl.workers import Workers
 
 if TYPE_CHECKING:
-    from acrawl.crawling.cache import Cache
-    from acrawl.crawling.since import Earlier
+    from acrawl.storage.cache import Cache
+    from acrawl.storage.previous import PreviousCrawl
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Shared:
 
     session: aiohttp.ClientSession
     pool: Pool
-    paces: Paces
+    paces: HostLimiters
     robots: RobotsCache
     proxies: Proxies
     browsers: Browsers = field(default_factory=Browsers)
@@ -63,17 +63,17 @@ class Engine:
             self._file = CrawlFile(config.output, config.resume, config.overwrite)
             stack.callback(self._file.close)
             if config.resume:
-                from acrawl.recording.resume import with_parts_of
+                from acrawl.storage.resume import with_parts_of
 
                 config = with_parts_of(config.output, config)
         self.config, self._stats, self._stack = config, stats, stack
-        self._identity = identity = Identity(config, shared.proxies)
+        self._credentials = credentials = Credentials(config, shared.proxies)
         self._earlier = earlier = self._open_earlier()
         self.tasks = tasks = Tasks()
         # At depth 0 links are judged only to be counted, and a fetch shows no counts.
         self.frontier = frontier = Frontier(config, Admission(config), judges_links=not is_fetch)
         self.scheduler = scheduler = Scheduler(config, frontier, shared.paces, tasks)
-        self.outlet = outlet = Outlet(self._file, tasks, is_fetch)
+        self.outlet = outlet = OutputBuffer(self._file, tasks, is_fetch)
         errands = Errands(config, scheduler)
         gate = Gate(config, frontier, scheduler, errands, shared.robots, tasks)
         self.outages = Outages(config, errands)
@@ -88,7 +88,7 @@ class Engine:
             frontier,
             scheduler,
             gate,
-            Fetcher(shared.session, config, identity),
+            Fetcher(shared.session, config, credentials),
             self.outages,
             self._discovery,
             self.recorder,
@@ -112,22 +112,24 @@ class Engine:
         self.recorder.on_room = outlet.on_room = scheduler.make_room
         stats.left_out = frontier.left_out
 
-    def _open_earlier(self) -> "Earlier | None":
+    def _open_earlier(self) -> "PreviousCrawl | None":
         config = self.config
         if config.since is None:
             return None
-        from acrawl.crawling.since import Earlier
+        from acrawl.storage.previous import PreviousCrawl
 
         if config.output and config.since.resolve() == config.output.resolve():
             raise OptionError("since", "the earlier crawl cannot also be the output")
-        return self._stack.enter_context(closing(Earlier(config)))
+        return self._stack.enter_context(closing(PreviousCrawl(config)))
 
     def _open_cache(self) -> "Cache | None":
         if self.config.cache is None:
             return None
-        from acrawl.crawling.cache import Cache
+        from acrawl.storage.cache import Cache
 
-        return self._stack.enter_context(closing(Cache(self.config, self._identity, self._stats)))
+        return self._stack.enter_context(
+            closing(Cache(self.config, self._credentials, self._stats))
+        )
 
     async def start(self, seeds: Iterable[str]) -> None:
         """Raises InputError before any request to a site, and before the output changes."""
@@ -141,7 +143,7 @@ class Engine:
         if self.recorder.renderer:
             await self.recorder.renderer.open(self._stack)
         if self._file and self._file.is_regular and self.config.resume:
-            from acrawl.recording.resume import Replay
+            from acrawl.storage.resume import Replay
 
             replay = Replay(
                 self._file, self.config, self.frontier, invalid, self._note_old, self._stats
@@ -162,19 +164,19 @@ class Engine:
     def _add_seeds(self, seeds: Iterable[str], invalid: dict[str, None]) -> Iterator[None]:
         for seed in seeds:
             if url := urls.seed_url(seed):
-                self.frontier.add_seed(self._identity.keep_login(url), urls.is_bare(seed))
+                self.frontier.add_seed(self._credentials.keep_login(url), urls.is_bare(seed))
             else:
                 invalid[urls.redacted(seed)] = None
             yield
 
     def _check_secrets(self) -> None:
-        self.frontier.admission.avoid_logout = self._identity.has_credentials
-        self._identity.check_hosts(self.frontier.seen)
+        self.frontier.admission.avoid_logout = self._credentials.has_credentials
+        self._credentials.check_hosts(self.frontier.seen)
 
-    def _note_old(self, head: Head, host: str, seed: Seed) -> None:
-        if head.status:
-            self.outages.note_answer(head.final_url, seed.site)
-        self._discovery.note(head, host, seed)
+    def _note_old(self, info: FetchInfo, host: str, seed: Seed) -> None:
+        if info.status:
+            self.outages.note_answer(info.final_url, seed.site)
+        self._discovery.note(info, host, seed)
         self.frontier.queues.mention(host)  # its sitemaps are read again
 
     async def _stop(self) -> None:

@@ -10,15 +10,17 @@ import msgspec
 from selectolax.lexbor import LexborNode
 from w3lib.encoding import html_to_unicode
 
-from acrawl import lines, urls
-from acrawl.dom import parts, shells, sniffing, walls
-from acrawl.dom.document import Document
-from acrawl.dom.links import find_links
-from acrawl.dom.text import block_text
-from acrawl.page import Error, Page, Record, blank_record
+from acrawl.base import lines, urls
+from acrawl.base.page import Error, Page, Record, blank_record
+from acrawl.content import sniffing
+from acrawl.content.html import bot_challenge, parts
+from acrawl.content.html.document import Document
+from acrawl.content.html.links import find_links
+from acrawl.content.html.needs_js import is_nearly_empty, is_shell
+from acrawl.content.html.text import block_text
 
 if TYPE_CHECKING:
-    from acrawl.config import Config
+    from acrawl.base.config import Config
 
 #: Each tag may repeat the base URL, so a long one and many tags would make gigabytes of links.
 MAX_URL_BYTES = 2**28
@@ -26,7 +28,7 @@ MAX_URL_BYTES = 2**28
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)(\s[^<>]*)?/>")
 
 
-class Recipe(msgspec.Struct, frozen=True, array_like=True):
+class ExtractOptions(msgspec.Struct, frozen=True, array_like=True):
     """What to extract."""
 
     parts: frozenset[str]
@@ -38,7 +40,7 @@ class Recipe(msgspec.Struct, frozen=True, array_like=True):
     check_images: bool
 
 
-class Job(msgspec.Struct, array_like=True, gc=False):
+class ExtractInput(msgspec.Struct, array_like=True, gc=False):
     body: bytes
     url: str
     #: The whole Content-Type header, and whether it says plain text.
@@ -59,12 +61,12 @@ class Extracted(msgspec.Struct, array_like=True, gc=False):
     detail: str | None = None
 
 
-def recipe_of(config: "Config") -> Recipe:
+def extract_options(config: "Config") -> ExtractOptions:
     """Raises InputError if a part needs an extra that is not installed."""
     for part in config.parts & {"design", "business"}:
-        importlib.import_module(f"acrawl.analysis.{part}")
+        importlib.import_module(f"acrawl.content.{part}.profile")
     keys = lines.content_keys(config.keys)
-    return Recipe(config.parts, keys, config.full_page, config.token, config.check_links)
+    return ExtractOptions(config.parts, keys, config.full_page, config.token, config.check_links)
 
 
 def decode(body: bytes, content_type: str | None) -> str:
@@ -72,10 +74,10 @@ def decode(body: bytes, content_type: str | None) -> str:
     return html_to_unicode(content_type, body + b" " if body[-5:].lower() == b"<meta" else body)[1]
 
 
-def extract_page(job: Job, recipe: Recipe) -> Extracted:
+def extract_page(page: ExtractInput, options: ExtractOptions) -> Extracted:
     """Whatever goes wrong costs this page alone."""
     try:
-        return _extract(job, recipe)
+        return _extract(page, options)
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in a compiled library is not an Exception
@@ -83,34 +85,34 @@ def extract_page(job: Job, recipe: Recipe) -> Extracted:
         return Extracted(error="too_complex", detail=detail)
 
 
-def _extract(job: Job, recipe: Recipe) -> Extracted:
-    source = decode(job.body, job.content_type)
-    record = _blank(recipe.keys).copy()
-    if job.is_text:
-        _fill_from_text(record, source, job, recipe)
+def _extract(page: ExtractInput, options: ExtractOptions) -> Extracted:
+    source = decode(page.body, page.content_type)
+    record = _blank(options.keys).copy()
+    if page.is_text:
+        _fill_from_text(record, source, page, options)
         return Extracted(lines.encode(record))
-    is_xhtml = "xhtml" in (job.content_type or "")
+    is_xhtml = "xhtml" in (page.content_type or "")
     doc = Document(
         _SELF_CLOSED.sub(r"<\1\2></\1>", source) if is_xhtml else source,
-        job.url,
-        job.refresh_header,
+        page.url,
+        page.refresh_header,
     )
     if len(doc.base) > 200 and len(doc.base) * source.count("<") > MAX_URL_BYTES:
         return Extracted(error="too_complex", detail="Its URLs would take too much memory.")
     _set(record, html=source)
     del source  # as text, a large page takes up to four times its size
     links, nofollow = find_links(doc)
-    is_nearly_empty = shells.is_nearly_empty(doc)
-    if is_nearly_empty and walls.is_wall({}, job.body):
-        return Extracted(error="bot_wall", detail=walls.DETAIL)
-    asked = parts.directives(doc, job.robots_header, recipe.token)
+    is_empty = is_nearly_empty(doc)
+    if is_empty and bot_challenge.is_challenge({}, page.body):
+        return Extracted(error="bot_wall", detail=bot_challenge.DETAIL)
+    asked = parts.directives(doc, page.robots_header, options.token)
     nofollow = links if "nofollow" in asked else nofollow
-    needs_js = is_nearly_empty and shells.is_shell(doc)
+    needs_js = is_empty and is_shell(doc)
     record.update(title=doc.title, links=links, nofollow=nofollow, needs_js=needs_js)
-    if recipe.parts:
-        _fill(record, doc, recipe)
+    if options.parts:
+        _fill(record, doc, options)
         _set(record, noindex="noindex" in asked)
-    images = [image["url"] for image in record["images"]] if recipe.check_images else []
+    images = [image["url"] for image in record["images"]] if options.check_images else []
     return Extracted(lines.encode(record), links, nofollow, images, needs_js)
 
 
@@ -124,14 +126,14 @@ def _set(record: Record, **values: object) -> None:
             record[key] = value
 
 
-def _fill_from_text(record: Record, text: str, job: Job, recipe: Recipe) -> None:
+def _fill_from_text(record: Record, text: str, page: ExtractInput, options: ExtractOptions) -> None:
     section: Record = {"heading": None, "level": 0, "path": [], "anchor": None, "markdown": text}
-    noindex = "noindex" in parts.directives(None, job.robots_header, recipe.token)
+    noindex = "noindex" in parts.directives(None, page.robots_header, options.token)
     _set(record, text=text, content=text, markdown=text, sections=[section], noindex=noindex)
 
 
-def _fill(record: Record, doc: Document, recipe: Recipe) -> None:
-    wanted = recipe.parts
+def _fill(record: Record, doc: Document, options: ExtractOptions) -> None:
+    wanted = options.parts
     if "meta" in wanted:
         record.update(parts.meta_part(doc))
     if "text" in wanted:
@@ -143,31 +145,31 @@ def _fill(record: Record, doc: Document, recipe: Recipe) -> None:
     if "jsonld" in wanted:
         record["jsonld"] = doc.jsonld
     if "design" in wanted:
-        from acrawl.analysis.design import page_design
+        from acrawl.content.design.profile import page_design
 
         record["design"] = page_design(doc)
     if "business" in wanted:
-        from acrawl.analysis.business import page_business
+        from acrawl.content.business.profile import page_business
 
         record["business"] = page_business(doc)
     if not wanted.isdisjoint(("content", "markdown", "sections")):
-        _fill_content(record, doc, recipe)
+        _fill_content(record, doc, options)
 
 
-def _fill_content(record: Record, doc: Document, recipe: Recipe) -> None:
-    from acrawl.content.byline import byline
-    from acrawl.content.main import main_content
+def _fill_content(record: Record, doc: Document, options: ExtractOptions) -> None:
+    from acrawl.content.main.byline import byline
+    from acrawl.content.main.prune import main_content
 
-    wants_content = "content" in recipe.parts
+    wants_content = "content" in options.parts
     if wants_content:
         record["author"], record["published"] = byline(doc)
-    if recipe.full_page:
+    if options.full_page:
         _fill_markdown(record, doc, filter(None, [doc.tree.body]))
-    if wants_content or not recipe.full_page:
+    if wants_content or not options.full_page:
         nodes = main_content(doc)
         if wants_content:
             record["content"] = block_text(nodes)
-        if not recipe.full_page:
+        if not options.full_page:
             _fill_markdown(record, doc, nodes)
 
 
@@ -192,26 +194,26 @@ def parse(
     full_page: bool = False,
 ) -> Page:
     """The record of a page that you already have. Nothing is requested."""
-    from acrawl.config import Config
+    from acrawl.base.config import Config
 
-    recipe = recipe_of(Config().replace(extract=extract, omit=omit, full_page=full_page))
+    options = extract_options(Config().replace(extract=extract, omit=omit, full_page=full_page))
     is_str = isinstance(html, str)
     body = html.encode("utf-8", "replace") if isinstance(html, str) else bytes(html)
-    head = lines.Head(url, url, content_type="text/html", size=len(body))
+    info = lines.FetchInfo(url, url, content_type="text/html", size=len(body))
     header = "text/html; charset=utf-8" if is_str else None
     if address := urls.seed_url(url):
-        head.url = head.final_url = urls.without_login(address)
+        info.url = info.final_url = urls.without_login(address)
     if not address:
         found = Extracted(error="invalid_url", detail="This is not an http or https URL.")
     elif sniffing.is_binary(body, ""):
-        head.skipped, found = "not_html", Extracted(detail="It is a binary file.")
+        info.skipped, found = "not_html", Extracted(detail="It is a binary file.")
     else:
-        found = extract_page(Job(body, head.url, header, is_text=False), recipe)
-    head.error, head.detail = found.error, found.detail
-    content = found.content or lines.encode(_blank(recipe.keys))
-    if "design" in recipe.parts and found.content:
-        from acrawl.analysis.design import finish_design
+        found = extract_page(ExtractInput(body, info.url, header, is_text=False), options)
+    info.error, info.detail = found.error, found.detail
+    content = found.content or lines.encode(_blank(options.keys))
+    if "design" in options.parts and found.content:
+        from acrawl.content.design.profile import finish_design
 
         record = msgspec.json.decode(content)
         content = lines.encode(record | {"design": finish_design(record["design"], [])})
-    return Page.from_json(lines.join(head, content), lambda: decode(body, header))
+    return Page.from_json(lines.join(info, content), lambda: decode(body, header))

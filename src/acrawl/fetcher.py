@@ -9,13 +9,14 @@ from typing import cast
 import aiohttp
 from yarl import URL
 
-from acrawl.config import Config
-from acrawl.dom import sniffing, walls
+from acrawl.base.config import Config
+from acrawl.content import sniffing
+from acrawl.content.html import bot_challenge
 from acrawl.net import bodies, faults, keepalive
 from acrawl.net.connector import Connector, Exchange, current
-from acrawl.net.identity import Identity
+from acrawl.net.credentials import Credentials
 from acrawl.net.keepalive import MAX_HEADER_SIZE, MAX_HEADERS, Answer
-from acrawl.net.visits import REDIRECTS, Errand, Request, Response, Visit
+from acrawl.net.messages import REDIRECTS, InternalRequest, PageRequest, Request, Response
 
 #: How much of an error page is read, to tell a bot wall from a plain refusal.
 ERROR_PAGE_SIZE = 256 * 1024
@@ -39,15 +40,17 @@ def open_session() -> aiohttp.ClientSession:
 
 
 class Fetcher:
-    def __init__(self, session: aiohttp.ClientSession, config: Config, identity: Identity) -> None:
+    def __init__(
+        self, session: aiohttp.ClientSession, config: Config, credentials: Credentials
+    ) -> None:
         self._session = session
         self._config = config
-        self._identity = identity
+        self._credentials = credentials
         self._connector = cast(Connector, session.connector)
 
     async def fetch(self, request: Request, gate: Callable[[], Awaitable[None]] | None) -> Response:
         """Send the request once `gate` lets it through."""
-        proxy = self._identity.proxy(request.target)
+        proxy = self._credentials.proxy(request.target)
         exchange = Exchange(request, gate, proxy is not None)
         response = Response(sent_at=time.time())
         started = time.perf_counter()
@@ -67,7 +70,7 @@ class Fetcher:
         return response
 
     async def _ask(self, request: Request, exchange: Exchange, proxy: URL | None) -> Answer:
-        headers, tls = self._identity.headers(request), self._identity.tls
+        headers, tls = self._credentials.headers(request), self._credentials.tls
         is_plain = request.method == "GET" and not (proxy or request.data or request.fresh)
         if is_plain and (connection := await self._connector.reuse(exchange, tls)):
             return await keepalive.get(connection, request.target, headers)
@@ -87,11 +90,11 @@ class Fetcher:
         status, response.headers = answer.status, answer.headers
         response.status = status
         response.content_type = bodies.media_type(response.header("Content-Type"), request.target)
-        self._identity.keep_cookies(request, response)
-        if isinstance(request, Errand):
+        self._credentials.keep_cookies(request, response)
+        if isinstance(request, InternalRequest):
             if status not in REDIRECTS:
                 await _read(answer, response, request.max_size)
-        elif isinstance(request, Visit) and request.referrer.source == "check":
+        elif isinstance(request, PageRequest) and request.referrer.source == "check":
             response.size = _stated_size(response)
         elif status >= 400:
             await _read(answer, response, ERROR_PAGE_SIZE)
@@ -148,8 +151,8 @@ def _pass_over(response: Response, detail: str) -> None:
 
 
 def _refuse(request: Request, response: Response, status: int) -> None:
-    if walls.is_wall(response.headers, (status >= 400 and response.body) or b""):
-        response.error, response.detail = "bot_wall", walls.DETAIL
+    if bot_challenge.is_challenge(response.headers, (status >= 400 and response.body) or b""):
+        response.error, response.detail = "bot_wall", bot_challenge.DETAIL
     elif status >= 400:
         response.error = "http"
         response.detail = f"The server answered {status}{_PHRASES.get(status, '')}."

@@ -8,61 +8,15 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Any, Literal, get_args
 
-import msgspec
-
-from acrawl import sitemap_formats as formats
-from acrawl.errors import InputError
-from acrawl.linkgraph import LinkGraph, Node
+from acrawl.analysis import sitemap_formats as formats
+from acrawl.analysis.linkgraph import LinkGraph, Node
+from acrawl.analysis.resources import Resource, walk
+from acrawl.base.errors import InputError
 
 Format = Literal["tree", "json", "flat", "xml"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 
-_KINDS = {"file": "MediaWebResource", "broken": "BrokenLink"}
 _PAGE_ENDING = re.compile(r"/?(?:index)?(?:\.\w{2,5})?$")
-
-
-class Resource(msgspec.Struct, eq=False):
-    """A URL in its place in the tree."""
-
-    node: Node
-    #: The line that holds what the URL answered. It is `node` unless that is a duplicate.
-    content: Node
-    parent: Resource | None
-    #: Links from a seed, by the shortest path. A URL that no link leads to counts as 1.
-    depth: int
-    #: False for a URL that hangs under its seed because no path of links leads to it.
-    linked: bool = True
-    #: Of several URLs that end at one page, the one nearest a seed has the children.
-    duplicate_of: str | None = None
-    children: list[Resource] = []
-    #: How many URLs are under this one, at any depth.
-    below: int = 0
-
-    @property
-    def url(self) -> str:
-        return self.node.url
-
-    @property
-    def title(self) -> str | None:
-        return self.content.title
-
-    @property
-    def data(self) -> Any:
-        """What a handler returned as `data`."""
-        return None if self.content.data is None else msgspec.json.decode(self.content.data)
-
-    @property
-    def is_page(self) -> bool:
-        """Whether this is where the tree shows an HTML page that was read."""
-        return self.content.outcome == "page" and not self.duplicate_of
-
-    @property
-    def kind(self) -> str:
-        """What a handler called it; else PageWebResource, MediaWebResource or BrokenLink."""
-        return self.content.kind or _KINDS.get(self.content.outcome, "PageWebResource")
-
-    def __repr__(self) -> str:
-        return f"<{self.kind} {self.url} with {self.below} below>"
 
 
 class SiteMap(LinkGraph):
@@ -75,11 +29,7 @@ class SiteMap(LinkGraph):
 
     def walk(self, depth: int | None = None) -> Iterator[Resource]:
         """Every resource down to `depth`, each before those under it."""
-        stack = self.roots[::-1]
-        while stack:
-            yield (resource := stack.pop())
-            if depth is None or resource.depth < depth:
-                stack += reversed(resource.children)
+        return walk(self.roots, depth)
 
     def reachable(self, without: Collection[str]) -> int:
         """How many pages links lead to from the seeds, if none to these URLs is followed."""
@@ -109,9 +59,9 @@ class SiteMap(LinkGraph):
         """
         match format:
             case "tree":
-                return (f"{line}\n".encode() for line in formats.tree_lines(self, depth))
+                return (f"{line}\n".encode() for line in formats.tree_lines(self.roots, depth))
             case "json":
-                return formats.json_chunks(self)
+                return formats.json_chunks(self.roots)
             case "flat":
                 return formats.flat_chunks(self)
             case "xml":

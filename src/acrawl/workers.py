@@ -6,23 +6,23 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from acrawl.config import Config
-from acrawl.crawling import redirects
-from acrawl.crawling.discovery import Discovery
-from acrawl.crawling.frontier import Frontier
-from acrawl.crawling.gate import Gate, may_fall_back
-from acrawl.crawling.outages import Outages
-from acrawl.crawling.politeness import Pace, back_off, retry_after
-from acrawl.crawling.scheduler import Lane, Scheduler
-from acrawl.crawling.tasks import Tasks
+from acrawl.base.config import Config
+from acrawl.base.stats import Stats
+from acrawl.base.tasks import Tasks
 from acrawl.fetcher import Fetcher
-from acrawl.net.visits import REDIRECTS, Errand, Request, Response, Visit
-from acrawl.recording.recorder import Recorder
-from acrawl.stats import Stats
+from acrawl.frontier import redirects
+from acrawl.frontier.frontier import Frontier
+from acrawl.net.messages import REDIRECTS, InternalRequest, PageRequest, Request, Response
+from acrawl.pipeline.recorder import Recorder
+from acrawl.scheduling.discovery import Discovery
+from acrawl.scheduling.gate import Gate, may_fall_back
+from acrawl.scheduling.limiter import HostLimiter, back_off, retry_after
+from acrawl.scheduling.outages import Outages
+from acrawl.scheduling.scheduler import HostState, Scheduler
 
 if TYPE_CHECKING:
-    from acrawl.crawling.cache import Cache
-    from acrawl.crawling.since import Earlier
+    from acrawl.storage.cache import Cache
+    from acrawl.storage.previous import PreviousCrawl
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Workers:
     stats: Stats
     tasks: Tasks
     cache: "Cache | None"
-    earlier: "Earlier | None"
+    earlier: "PreviousCrawl | None"
     rest: Callable[[], Awaitable[None]] | None
 
     async def work(self) -> None:
@@ -55,13 +55,13 @@ class Workers:
                     self._hand_on(request, response)
             self.scheduler.done(lane)
 
-    async def _take_rested(self) -> tuple[Lane, Request] | None:
+    async def _take_rested(self) -> tuple[HostState, Request] | None:
         # A crawl's first page, which is all there is to a fetch, waits for nobody.
         if self.rest and self.stats.pages:
             await self.rest()
         return await self.scheduler.take()
 
-    def next_request(self, lane: Lane) -> Request | None:
+    def next_request(self, lane: HostState) -> Request | None:
         request: Request | None
         while lane.errands and lane.errands[0].done.cancelled():
             lane.errands.popleft()
@@ -77,9 +77,9 @@ class Workers:
     def find_more(self, host: str) -> bool:
         return self.discovery.find_more(host)
 
-    async def _send(self, request: Request, pace: Pace) -> Response:
+    async def _send(self, request: Request, pace: HostLimiter) -> Response:
         try:
-            if self.earlier and isinstance(request, Visit):
+            if self.earlier and isinstance(request, PageRequest):
                 request.headers = self.earlier.conditions(request.target)
             response = await self.fetcher.fetch(request, pace.gate)
         finally:
@@ -95,7 +95,7 @@ class Workers:
                 self.cache.put(request, response)
         return response
 
-    def _heed(self, request: Request, response: Response, pace: Pace) -> None:
+    def _heed(self, request: Request, response: Response, pace: HostLimiter) -> None:
         """The host is overloaded, and may have said for how long."""
         asked = retry_after(response.header("Retry-After"))
         if asked and asked > self.config.max_wait:
@@ -108,9 +108,9 @@ class Workers:
         else:
             pace.slow_down(back_off(request.attempt + 1) if asked is None else asked)
 
-    def _try_again(self, request: Request, response: Response, pace: Pace) -> bool:
+    def _try_again(self, request: Request, response: Response, pace: HostLimiter) -> bool:
         """Arrange another try, if the failure deserves one. The worker does not wait for it."""
-        if isinstance(request, Visit) and may_fall_back(request, response):
+        if isinstance(request, PageRequest) and may_fall_back(request, response):
             self.frontier.fall_back(request)
             self._put_back(request)
         elif response.stale and not request.fresh:
@@ -132,7 +132,7 @@ class Workers:
         self.tasks.later(delay, partial(self._put_back, request))
         return True
 
-    def _await_origin(self, request: Request, response: Response, pace: Pace) -> bool:
+    def _await_origin(self, request: Request, response: Response, pace: HostLimiter) -> bool:
         if delay := self.outages.wait_for(request.target):
             pace.pause(delay)
             self._put_back(request)
@@ -149,21 +149,21 @@ class Workers:
             self._put_back(request)
 
     def _put_back(self, request: Request) -> None:
-        if isinstance(request, Visit):
+        if isinstance(request, PageRequest):
             self.frontier.queues.put_back(request)
-        elif isinstance(request, Errand):
+        elif isinstance(request, InternalRequest):
             self.scheduler.send(request)
 
     def _hand_on(self, request: Request, response: Response) -> None:
-        if isinstance(request, Visit):
+        if isinstance(request, PageRequest):
             if response.status in REDIRECTS and not response.error:
                 self.redirect(request, response)
             else:
                 self.recorder.record(request, response)
-        elif isinstance(request, Errand) and not request.done.done():
+        elif isinstance(request, InternalRequest) and not request.done.done():
             request.done.set_result(response)
 
-    def redirect(self, visit: Visit, response: Response) -> None:
+    def redirect(self, visit: PageRequest, response: Response) -> None:
         """A redirect goes back through the queue, so that robots.txt, dedup and pacing see it."""
         assert response.status is not None
         target = response.location(visit.target)

@@ -5,10 +5,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
-from acrawl.linkgraph import Node
-from acrawl.page import Page
+from acrawl.analysis.linkgraph import Node
+from acrawl.base.page import Page
+from acrawl.base.wording import clipped, counted, sized
 from acrawl.sitemap import SiteMap
-from acrawl.wording import clipped, counted, sized
 
 LONG_TITLE = 60
 LONG_DESCRIPTION = 160

@@ -6,14 +6,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from acrawl.analysis.audit import Audit
+from acrawl.analysis.linkgraph import Node
 from acrawl.analysis.report_html import render_html
+from acrawl.analysis.resources import Resource
 from acrawl.analysis.suggestions import Suggestions
-from acrawl.errors import needs_extra
-from acrawl.linkgraph import Node
-from acrawl.page import Page
-from acrawl.sitemap import Resource, SiteMap
-from acrawl.version import __version__
-from acrawl.wording import counted
+from acrawl.base.errors import needs_extra
+from acrawl.base.page import Page
+from acrawl.base.version import __version__
+from acrawl.base.wording import counted
+from acrawl.sitemap import SiteMap
 
 __all__ = ["PARTS", "Report", "build_report", "render_html"]
 
@@ -47,8 +48,8 @@ class Report:
 
     def __init__(self) -> None:
         with needs_extra("report"):
-            from acrawl.analysis.business import SiteBusiness
-            from acrawl.analysis.design import SiteDesign
+            from acrawl.content.business.profile import SiteBusiness
+            from acrawl.content.design.profile import SiteDesign
 
         self.site = SiteMap(headings=False)
         self._design = SiteDesign()

@@ -16,10 +16,10 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from acrawl import urls
 from acrawl.analysis.suggestions import exclude_file
-from acrawl.errors import needs_extra
-from acrawl.wording import counted, sized
+from acrawl.base import urls
+from acrawl.base.errors import needs_extra
+from acrawl.base.wording import counted, sized
 
 if TYPE_CHECKING:
     from jinja2 import Template

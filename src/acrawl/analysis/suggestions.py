@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import TypedDict
 
-from acrawl import urls
-from acrawl.linkgraph import Node, host_of
-from acrawl.page import Page
+from acrawl.analysis.linkgraph import Node, host_of
+from acrawl.base import urls
+from acrawl.base.page import Page
+from acrawl.base.wording import clipped, counted
 from acrawl.sitemap import SiteMap
-from acrawl.wording import clipped, counted
 
 #: A link is navigation when more than this percentage of its host's pages have it.
 NAVIGATION_PERCENT = 70

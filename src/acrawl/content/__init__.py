@@ -1,1 +1,1 @@
-"""Pure functions from a parsed page to text, main content, Markdown and sections."""
+"""Pure functions from a body to the fields of its line."""

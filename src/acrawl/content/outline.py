@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from acrawl.page import Section
+from acrawl.base.page import Section
 
 _MARKER = r"(?:[-+*]|\d{1,9}[.)])(?:[ ]|$)"
 _OPENER = r"(?:`{3,}[^`\n]*$|~{3,}|\#{1,6}(?:[ ]|$))"

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from acrawl.base.page import Section
 from acrawl.content.markdown import Block, to_markdown
 from acrawl.content.markdown.blocks import Heading
 from acrawl.content.markdown.inline import plain
-from acrawl.page import Section
 
 
 def to_sections(blocks: list[Block]) -> list[Section]:

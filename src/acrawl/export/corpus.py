@@ -9,7 +9,9 @@ from functools import partial
 
 import msgspec
 
-from acrawl import urls
+from acrawl.base import urls
+from acrawl.base.errors import InputError
+from acrawl.base.page import Page
 from acrawl.content import outline
 from acrawl.content.template import (
     Template,
@@ -18,9 +20,7 @@ from acrawl.content.template import (
     on_most_pages,
     relative_fingerprint,
 )
-from acrawl.errors import InputError
 from acrawl.export.spool import spool
-from acrawl.page import Page
 
 #: A title or a heading is written with every chunk under it, so it must not be a page long.
 MAX_LABEL = 500

@@ -11,10 +11,10 @@ from itertools import count
 from pathlib import Path
 from urllib.parse import unquote
 
-from acrawl import urls
-from acrawl.cells import plain_cell
+from acrawl.base import urls
+from acrawl.base.cells import plain_cell
+from acrawl.base.errors import InputError, OutputError
 from acrawl.content.outline import markdown_of
-from acrawl.errors import InputError, OutputError
 from acrawl.export.corpus import Article
 from acrawl.export.spool import spool
 

@@ -9,16 +9,16 @@ from typing import TypeVar
 
 import msgspec
 
-from acrawl.cells import plain_cell
-from acrawl.errors import OutputError
+from acrawl.base.cells import plain_cell
+from acrawl.base.errors import OutputError
+from acrawl.base.files import writing
+from acrawl.base.wording import counted
 from acrawl.export import llms
 from acrawl.export.corpus import Article, Corpus
 from acrawl.export.folder import write_folder
 from acrawl.export.index import Chunker
 from acrawl.export.rows import CELL_LIMIT, table_of, write_csv
-from acrawl.files import writing
-from acrawl.records import load
-from acrawl.wording import counted
+from acrawl.storage.records import load
 
 T = TypeVar("T")
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
+from acrawl.base.errors import OptionError
+from acrawl.base.page import Page, Record
 from acrawl.content.chunks import chunks_of
-from acrawl.errors import OptionError
 from acrawl.export.corpus import Article, Corpus, has_content
 from acrawl.export.spool import spool
-from acrawl.page import Page, Record
 
 CHUNK_SIZE = 2000
 

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from urllib.parse import quote, unquote
 
-from acrawl import urls
-from acrawl.cells import plain_cell
+from acrawl.base import urls
+from acrawl.base.cells import plain_cell
+from acrawl.base.wording import clipped
 from acrawl.content.outline import markdown_of, plain
 from acrawl.content.template import MIN_PAGES
 from acrawl.export.corpus import Article
 from acrawl.export.spool import spool
-from acrawl.wording import clipped
 
 MAX_NOTE = 200
 

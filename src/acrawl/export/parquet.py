@@ -6,9 +6,9 @@ from typing import IO, Any
 import msgspec
 from msgspec import inspect
 
-from acrawl.errors import needs_extra
+from acrawl.base.errors import needs_extra
+from acrawl.base.page import Page, Record
 from acrawl.export.rows import Table
-from acrawl.page import Page, Record
 
 with needs_extra("tables"):
     import pyarrow as pa  # type: ignore[import-untyped]

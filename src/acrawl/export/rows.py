@@ -9,10 +9,10 @@ from typing import IO, Any, NamedTuple
 
 import msgspec
 
-from acrawl.cells import safe_cell
-from acrawl.errors import OptionError
+from acrawl.base.cells import safe_cell
+from acrawl.base.errors import OptionError
+from acrawl.base.page import FIXED_KEYS, PARTS, Page, Record
 from acrawl.export.spool import spool
-from acrawl.page import FIXED_KEYS, PARTS, Page, Record
 
 #: The characters that a cell holds in Excel.
 CELL_LIMIT = 32_767

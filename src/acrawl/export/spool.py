@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from acrawl.errors import OutputError
+from acrawl.base.errors import OutputError
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from acrawl.errors import InputError, OptionError
+from acrawl.base.errors import InputError, OptionError
 
 Rows = Sequence[Sequence[str]]
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from acrawl.errors import InputError
+from acrawl.base.errors import InputError
 
 # A comment, or the fence around what was copied from a chat.
 _ASIDE = re.compile(r"\s*(?:#|//\s|```).*")

@@ -16,9 +16,9 @@ from typing import IO
 
 from yarl import URL
 
-from acrawl import urls
-from acrawl.errors import InputError
-from acrawl.files import reading
+from acrawl.base import urls
+from acrawl.base.errors import InputError
+from acrawl.base.files import reading
 from acrawl.inputs.delimited import (
     SAMPLE_ROWS,
     ZIP_START,

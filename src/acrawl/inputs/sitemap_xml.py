@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from acrawl import urls
-from acrawl.dom.sniffing import GZIP_MAGIC
+from acrawl.base import urls
+from acrawl.content.sniffing import GZIP_MAGIC
 from acrawl.extract import decode
 from acrawl.net.bodies import BrokenBodyError, Unpacker
 

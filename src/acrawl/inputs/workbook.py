@@ -11,9 +11,9 @@ from datetime import datetime, time
 from typing import Any
 from xml.etree import ElementTree
 
-from acrawl.errors import InputError, needs_extra
+from acrawl.base.errors import InputError, needs_extra
+from acrawl.base.urls import WEB_SCHEMES
 from acrawl.inputs.delimited import SAMPLE_ROWS, find_layout, is_address
-from acrawl.urls import WEB_SCHEMES
 
 with needs_extra("tables"):
     import openpyxl

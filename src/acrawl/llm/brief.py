@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Iterable
 from typing import Any, TypedDict
 
-from acrawl.analysis.business_types import BusinessSummary
-from acrawl.analysis.design_types import DesignSummary
-from acrawl.config import Config
+from acrawl.base.config import Config
+from acrawl.base.wording import clipped
+from acrawl.content.business.types import BusinessSummary
+from acrawl.content.design.types import DesignSummary
 from acrawl.llm import Model, ModelError
 from acrawl.llm.question import Question
-from acrawl.wording import clipped
 
 #: Each entry of a spec: the facts that it is written from, and the question. One short question
 #: at a time is what even a small model can answer, and needs no schema.

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from acrawl.config import Config
-from acrawl.errors import InputError
+from acrawl.base.config import Config
+from acrawl.base.errors import InputError
 from acrawl.llm.endpoint import KEY_VARIABLE, Endpoint
 from acrawl.llm.protocol import (
     Choice,

@@ -10,14 +10,14 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from acrawl import urls
-from acrawl.config import Config
-from acrawl.crawling.politeness import back_off, retry_after
-from acrawl.errors import InputError, OptionError
+from acrawl.base import urls
+from acrawl.base.config import Config
+from acrawl.base.errors import InputError, OptionError
+from acrawl.base.wording import clipped
 from acrawl.llm.protocol import ModelError, Refusal, Unreachable, reason_in
 from acrawl.net.addresses import is_private
-from acrawl.net.identity import Proxies
-from acrawl.wording import clipped
+from acrawl.net.credentials import Proxies
+from acrawl.scheduling.limiter import back_off, retry_after
 
 T = TypeVar("T")
 

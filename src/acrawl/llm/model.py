@@ -4,15 +4,15 @@ import asyncio
 from collections.abc import Coroutine, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self, cast
 
-from acrawl.config import Config
-from acrawl.errors import InputError
+from acrawl.base.config import Config
+from acrawl.base.errors import InputError
+from acrawl.base.page import Record
+from acrawl.base.wording import clipped
 from acrawl.llm.chat import Chat
 from acrawl.llm.endpoint import Endpoint
 from acrawl.llm.pieces import split, tokens
 from acrawl.llm.protocol import ModelError, TooLong
 from acrawl.llm.question import Question, correction
-from acrawl.page import Record
-from acrawl.wording import clipped
 
 if TYPE_CHECKING:
     from acrawl.llm.schema import Schema

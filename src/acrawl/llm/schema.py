@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from acrawl.errors import OptionError, needs_extra
+from acrawl.base.errors import OptionError, needs_extra
 from acrawl.llm.protocol import ModelError
 
 with needs_extra("llm"):

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
-from acrawl.dom.sniffing import GZIP_MAGIC
+from acrawl.content.sniffing import GZIP_MAGIC
 
 HTML_TYPES = frozenset(("text/html", "application/xhtml+xml"))
 _TEXT_TYPES = frozenset(("text/plain", "text/markdown", "text/x-markdown", "application/json"))
@@ -100,7 +100,7 @@ class Unpacker:
 
     def _start(self, data: bytes) -> Any:
         if self._coding == "zstd":
-            from acrawl.files import zstd
+            from acrawl.base.files import zstd
 
             return zstd.ZstdDecompressor()
         is_raw = self._coding == "deflate" and data[0] & 0x0F != zlib.DEFLATED

@@ -15,9 +15,9 @@ from aiohttp.connector import Connection
 from aiohttp.http import HttpProcessingError
 from msgspec import Struct
 
-from acrawl import urls
+from acrawl.base import urls
 from acrawl.net.addresses import is_private
-from acrawl.net.visits import Request
+from acrawl.net.messages import Request
 
 MAX_IDLE_SOCKETS = 1024
 

@@ -8,11 +8,11 @@ import ssl
 import aiohttp
 from aiohttp.http import HttpProcessingError
 
-from acrawl import urls
+from acrawl.base import urls
+from acrawl.base.page import Error
 from acrawl.net.bodies import BrokenBodyError
 from acrawl.net.connector import BlockedAddressError, Exchange
-from acrawl.net.visits import Response
-from acrawl.page import Error
+from acrawl.net.messages import Response
 
 #: All that a request can raise. `ValueError` covers names that DNS cannot encode.
 FAULTS = (aiohttp.ClientError, HttpProcessingError, OSError, ValueError)

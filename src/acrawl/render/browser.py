@@ -12,12 +12,12 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from acrawl.errors import InputError, OptionError, needs_extra
+from acrawl.base.errors import InputError, OptionError, needs_extra
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser as Chromium
 
-    from acrawl.net.visits import Site
+    from acrawl.net.messages import SiteSession
     from acrawl.render.tab import Tab
 
 T = TypeVar("T")
@@ -134,7 +134,7 @@ class Browser:
         return chromium
 
     @asynccontextmanager
-    async def tab(self, crawl: object, site: Site, user_agent: str) -> AsyncIterator[Tab]:
+    async def tab(self, crawl: object, site: SiteSession, user_agent: str) -> AsyncIterator[Tab]:
         """A tab that has shown no other site. It is kept for the next page if it stays sound."""
         async with self._places:
             self._lent += 1
@@ -149,12 +149,12 @@ class Browser:
                 elif tab:
                     await self._close_tabs([tab])
 
-    def _take(self, site: Site) -> Tab | None:
+    def _take(self, site: SiteSession) -> Tab | None:
         if tab := next((tab for tab in self._idle if tab.is_sound and tab.site is site), None):
             del self._idle[tab]
         return tab
 
-    async def _open(self, site: Site, user_agent: str) -> Tab:
+    async def _open(self, site: SiteSession, user_agent: str) -> Tab:
         chromium = await self.start()
         from acrawl.render.tab import Tab
 

@@ -6,12 +6,12 @@ from http.cookies import Morsel
 from aiohttp import CookieJar
 from yarl import URL
 
-from acrawl import urls
-from acrawl.net.visits import Site
+from acrawl.base import urls
+from acrawl.net.messages import SiteSession
 
 
 class Cookies:
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: SiteSession) -> None:
         self._site = site
         #: The pairs that the tab was given. Any other in it was written by a script.
         self._given: set[str] = set()

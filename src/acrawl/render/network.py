@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
-from acrawl import urls
-from acrawl.config import Config
-from acrawl.crawling.admission import Admission
-from acrawl.crawling.errands import Errands
-from acrawl.crawling.gate import Gate
-from acrawl.crawling.scheduler import Scheduler
-from acrawl.net.visits import Response, Site
-from acrawl.stats import Stats
+from acrawl.base import urls
+from acrawl.base.config import Config
+from acrawl.base.stats import Stats
+from acrawl.frontier.admission import Admission
+from acrawl.net.messages import Response, SiteSession
+from acrawl.scheduling.errands import Errands
+from acrawl.scheduling.gate import Gate
+from acrawl.scheduling.scheduler import Scheduler
 
 #: What one page may ask for: in all, at once, and in multiples of `max_size`.
 MAX_REQUESTS = 500
@@ -33,7 +33,7 @@ _OWN_HEADERS = (
 
 
 @dataclass(frozen=True)
-class Wanted:
+class BrowserRequest:
     """A request of the browser's."""
 
     url: str
@@ -52,7 +52,7 @@ class Wanted:
         return is_read and not is_aside and "Sec-Purpose" not in self.headers
 
 
-class Kept:
+class AssetCache:
     """Scripts and styles, so that a host's rate is spent on pages. The least used go first."""
 
     def __init__(self) -> None:
@@ -92,22 +92,22 @@ class Network:
     errands: Errands
     scheduler: Scheduler
     stats: Stats
-    kept: Kept = field(default_factory=Kept)
+    kept: AssetCache = field(default_factory=AssetCache)
 
-    async def get(self, wanted: Wanted, site: Site) -> Response | None:
+    async def get(self, request: BrowserRequest, site: SiteSession) -> Response | None:
         """None where the request is not sent. The browser follows a redirect by asking again."""
-        if wanted.kind not in ASSETS or wanted.method != "GET":
-            return await self._send(wanted, site)
+        if request.kind not in ASSETS or request.method != "GET":
+            return await self._send(request, site)
         # An answer may depend on a site's cookies and secrets, and on what it may reach.
-        key = (site.host, wanted.url)
+        key = (site.host, request.url)
         async with self.kept.locks.setdefault(key, asyncio.Lock()):
             response = self.kept.get(key)
-            if response is None and (response := await self._send(wanted, site)):
+            if response is None and (response := await self._send(request, site)):
                 self.kept.put(key, response)
             return response
 
-    async def _send(self, wanted: Wanted, site: Site) -> Response | None:
-        url, config = wanted.url, self.config
+    async def _send(self, request: BrowserRequest, site: SiteSession) -> Response | None:
+        url, config = request.url, self.config
         if self.admission.forbids(url):
             return None
         if not await self.gate.allows(url, site):
@@ -118,12 +118,12 @@ class Network:
             site,
             config.max_size,
             redirects=0,
-            method=wanted.method,
-            data=wanted.data,
-            headers=_passed_on(wanted.headers),
-            retries=config.retries if wanted.method in _READING else 0,
+            method=request.method,
+            data=request.data,
+            headers=_passed_on(request.headers),
+            retries=config.retries if request.method in _READING else 0,
             # The cache goes by the URL alone.
-            cacheable=wanted.method == "GET" and "Range" not in wanted.headers,
+            cacheable=request.method == "GET" and "Range" not in request.headers,
             # A dead advertiser is not worth waiting for.
             hasty=urls.host_of(url) != site.host,
         )
@@ -131,7 +131,7 @@ class Network:
             self._warn(url, site, "it is larger than --max-size")
         return response
 
-    def _warn(self, url: str, site: Site, why: str) -> None:
+    def _warn(self, url: str, site: SiteSession, why: str) -> None:
         if urls.host_of(url) == site.host:
             self.stats.warn(f"A page was rendered without {url.partition('?')[0][:200]}: {why}.")
 
@@ -151,7 +151,7 @@ def _passed_on(headers: Mapping[str, str]) -> dict[str, str]:
 class Traffic:
     """One page's use of the network, within a page's limits."""
 
-    def __init__(self, network: Network, site: Site) -> None:
+    def __init__(self, network: Network, site: SiteSession) -> None:
         self._network = network
         self._site = site
         self._at_once = asyncio.Semaphore(MAX_AT_ONCE)
@@ -164,25 +164,25 @@ class Traffic:
         """Whether it waits for a host's turn, which is no fault of the page's."""
         return any(map(self._network.has_queue, +self._hosts))
 
-    async def get(self, wanted: Wanted) -> Response | None:
+    async def get(self, request: BrowserRequest) -> Response | None:
         """A whole response, or None."""
-        if not wanted.may_bring_content:
+        if not request.may_bring_content:
             return None
         self._requests_left -= 1
         if self._requests_left < 0:
             return None
         async with self._at_once:
-            response = await self._get(wanted) if self._bytes_left > 0 else None
+            response = await self._get(request) if self._bytes_left > 0 else None
         if response is None:
             return None
         self._bytes_left -= response.size or 0
         is_whole = response.error in (None, "http") and not response.truncated
         return response if response.status and is_whole else None
 
-    async def _get(self, wanted: Wanted) -> Response | None:
-        host = urls.host_of(wanted.url)
+    async def _get(self, request: BrowserRequest) -> Response | None:
+        host = urls.host_of(request.url)
         self._hosts[host] += 1
         try:
-            return await self._network.get(wanted, self._site)
+            return await self._network.get(request, self._site)
         finally:
             self._hosts[host] -= 1

@@ -7,10 +7,10 @@ from contextlib import suppress
 
 from playwright.async_api import Error
 
-from acrawl import urls
-from acrawl.net.visits import REDIRECTS, Response, header_text
-from acrawl.recording.enrich import source_of
-from acrawl.render.network import ASSETS, Traffic, Wanted, may_be_kept
+from acrawl.base import urls
+from acrawl.net.messages import REDIRECTS, Response, header_text
+from acrawl.pipeline.enrich import source_of
+from acrawl.render.network import ASSETS, BrowserRequest, Traffic, may_be_kept
 from acrawl.render.tab import Event, Tab
 
 #: A request that is made more often than this is polling, and is not waited for.
@@ -94,30 +94,30 @@ class Relay:
             self._ended(event.get("networkId", ""))
 
     async def _reply(self, event: Event) -> Event | None:
-        if (wanted := _wanted(event)) is None:
+        if (request := _request_of(event)) is None:
             return None
-        if wanted.kind == "Document" and self._document:
+        if request.kind == "Document" and self._document:
             document, self._document = self._document, None
             return _document_reply(document)
-        self.keep_cookies(wanted.url, wanted.headers.get("Cookie", ""))
-        if wanted.kind == "Document":
+        self.keep_cookies(request.url, request.headers.get("Cookie", ""))
+        if request.kind == "Document":
             # A frame is a link in the record, and so a page of its own.
             if event["frameId"] == self._tab.frame:
-                self._note_leaving(wanted)
+                self._note_leaving(request)
             return None
-        if self._document or (response := await self._traffic.get(wanted)) is None:
+        if self._document or (response := await self._traffic.get(request)) is None:
             return None
         if "Set-Cookie" in response.headers:
             await self.give_cookies()
-        if wanted.kind in ASSETS and response.status == 200 and may_be_kept(response):
+        if request.kind in ASSETS and response.status == 200 and may_be_kept(response):
             # The tab then keeps it too, compiled.
             return _reply(response, response.body or b"", {"cache-control": "max-age=86400"})
         return _reply(response, response.body or b"", {})
 
-    def _note_leaving(self, wanted: Wanted) -> None:
-        is_redirect = wanted.method == "GET" and (not self.is_touched or wanted.url == self._url)
+    def _note_leaving(self, request: BrowserRequest) -> None:
+        is_redirect = request.method == "GET" and (not self.is_touched or request.url == self._url)
         if is_redirect and not self.left_for.done():
-            self.left_for.set_result(wanted.url)
+            self.left_for.set_result(request.url)
 
     async def give_cookies(self) -> None:
         for cookie in self._tab.cookies.for_tab(self._url):
@@ -135,14 +135,14 @@ class Relay:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
 
-def _wanted(event: Event) -> Wanted | None:
+def _request_of(event: Event) -> BrowserRequest | None:
     request = event["request"]
     if (url := urls.normalize(request["url"])) is None:
         return None
     data = b"".join(b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ()))
     headers = {name.title(): value for name, value in request["headers"].items()}
     kind, method = event["resourceType"], request["method"]
-    return Wanted(urls.without_login(url), kind, method, headers, data or None)
+    return BrowserRequest(urls.without_login(url), kind, method, headers, data or None)
 
 
 def _document_reply(document: Response) -> Event:

@@ -12,17 +12,17 @@ import msgspec
 from multidict import CIMultiDict, CIMultiDictProxy
 from selectolax.lexbor import SelectolaxError
 
-from acrawl import lines
-from acrawl.crawling.scheduler import Crew, Lane
-from acrawl.dom.document import parse_html
-from acrawl.errors import InputError, OptionError
+from acrawl.base import lines
+from acrawl.base.errors import InputError, OptionError
+from acrawl.base.parser import parse_html
+from acrawl.base.wording import clipped
 from acrawl.extract import Extracted
 from acrawl.net import bodies
-from acrawl.net.visits import Request, Response, Visit
+from acrawl.net.messages import PageRequest, Request, Response
 from acrawl.render.browser import TABS, Browsers, find_program
 from acrawl.render.network import Network, Traffic
 from acrawl.render.result import Rendered
-from acrawl.wording import clipped
+from acrawl.scheduling.scheduler import Crew, HostState
 
 #: A host whose requests wait long for their turn leaves tabs to the others.
 TABS_PER_HOST = TABS // 2
@@ -34,7 +34,10 @@ SCRIPT_REDIRECT = 307
 
 class Renderer:
     def __init__(
-        self, browsers: Browsers, network: Network, redirect: Callable[[Visit, Response], None]
+        self,
+        browsers: Browsers,
+        network: Network,
+        redirect: Callable[[PageRequest, Response], None],
     ) -> None:
         """Raises InputError if Playwright or a named browser is missing."""
         self._config = config = network.config
@@ -59,7 +62,7 @@ class Renderer:
         is_html = bool(found.content) and not bodies.is_text(response.content_type)
         return is_html and _may_run_scripts(response)
 
-    async def render(self, visit: Visit, response: Response) -> Rendered:
+    async def render(self, visit: PageRequest, response: Response) -> Rendered:
         self._backlog[visit.host] += 1
         async with self._shares.setdefault(visit.host, asyncio.Semaphore(TABS_PER_HOST)):
             rendered = await self._show(visit, response)
@@ -78,13 +81,13 @@ class Renderer:
     def is_backed_up(self, host: str) -> bool:
         return self._backlog[host] >= MAX_BACKLOG
 
-    async def _show(self, visit: Visit, response: Response) -> Rendered:
+    async def _show(self, visit: PageRequest, response: Response) -> Rendered:
         try:
             async with self._browser.tab(self, visit.site, self._config.user_agent) as tab:
-                from acrawl.render.showing import Showing
+                from acrawl.render.page_load import PageLoad
 
                 traffic = Traffic(self._network, visit.site)
-                return await Showing(tab, visit.target, response, traffic, self._config).run()
+                return await PageLoad(tab, visit.target, response, traffic, self._config).run()
         except InputError as error:
             self._network.stats.warn(str(error))
             return Rendered(problem=str(error))
@@ -93,7 +96,7 @@ class Renderer:
                 problem=f"The browser could not read the page: {_first_line(error)}", may_retry=True
             )
 
-    def follow(self, visit: Visit, response: Response, url: str) -> None:
+    def follow(self, visit: PageRequest, response: Response, url: str) -> None:
         """Treat a script's navigation as the server's redirect."""
         response.status, response.body = SCRIPT_REDIRECT, None
         response.headers = CIMultiDictProxy(CIMultiDict(Location=url))
@@ -122,7 +125,7 @@ class RenderingCrew:
     def find_more(self, host: str) -> bool:
         return self._crew.find_more(host)
 
-    def next_request(self, lane: Lane) -> Request | None:
+    def next_request(self, lane: HostState) -> Request | None:
         has_errand = any(not errand.done.cancelled() for errand in lane.errands)
         if not has_errand and self._renderer.is_backed_up(lane.host):
             return None

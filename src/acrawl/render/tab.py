@@ -13,7 +13,7 @@ from typing import Any, Self
 import msgspec
 from playwright.async_api import Browser, BrowserContext, CDPSession
 
-from acrawl.net.visits import Site
+from acrawl.net.messages import SiteSession
 from acrawl.render.cookies import Cookies
 
 Event = dict[str, Any]
@@ -35,7 +35,7 @@ def _script() -> str:
 
 
 class Tab:
-    def __init__(self, context: BrowserContext, session: CDPSession, site: Site) -> None:
+    def __init__(self, context: BrowserContext, session: CDPSession, site: SiteSession) -> None:
         self.site = site
         self.cookies = Cookies(site)
         self.frame = ""
@@ -50,7 +50,7 @@ class Tab:
         self._session = session
 
     @classmethod
-    async def open(cls, chromium: Browser, site: Site, user_agent: str) -> Self:
+    async def open(cls, chromium: Browser, site: SiteSession, user_agent: str) -> Self:
         context = await chromium.new_context(
             user_agent=user_agent,
             viewport={"width": 1280, "height": 1600},

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from selectolax.lexbor import LexborNode
 
+from acrawl.content.html.document import Document
 from acrawl.content.markdown.blocks import Block
 from acrawl.content.markdown.writer import Writer
-from acrawl.dom.document import Document
 
 __all__ = ["Block", "to_blocks", "to_markdown"]
 

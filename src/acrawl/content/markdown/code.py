@@ -5,7 +5,7 @@ from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
-from acrawl.dom.text import BLOCKS, INVISIBLE
+from acrawl.content.html.text import BLOCKS, INVISIBLE
 
 # The classes that highlighters give to line numbers.
 _GUTTERS = frozenset(

@@ -4,9 +4,9 @@ import re
 
 from selectolax.lexbor import LexborNode
 
+from acrawl.content.html.text import INVISIBLE, squeeze
 from acrawl.content.markdown.escape import without_controls
 from acrawl.content.markdown.inline import CODE, styled
-from acrawl.dom.text import INVISIBLE, squeeze
 
 #: A formula's TeX, and whether it is set on a line of its own.
 Formula = tuple[str, bool]

@@ -9,8 +9,8 @@ import re
 import string
 import unicodedata
 
+from acrawl.content.html.text import squeeze
 from acrawl.content.markdown.escape import escape_start
-from acrawl.dom.text import squeeze
 
 #: What goes before and after a stretch of text.
 Style = tuple[str, str]

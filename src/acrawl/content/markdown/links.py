@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from selectolax.lexbor import LexborNode
 
-from acrawl import urls
+from acrawl.base import urls
 from acrawl.content.markdown.escape import escape_url
 
 #: The characters of URLs on one page. A long base in each of many short links would have no bound.

@@ -11,12 +11,12 @@ from functools import partial
 
 from selectolax.lexbor import LexborNode
 
+from acrawl.content.html.text import BLOCKS, INVISIBLE, squeeze
 from acrawl.content.markdown import blocks, code, formulas, inline, links, tables
 from acrawl.content.markdown.blocks import RULE, Block
 from acrawl.content.markdown.escape import escape, find_special, without_controls
 from acrawl.content.markdown.inline import BREAK, CODE, LINK, Style, render, styled
 from acrawl.content.markdown.paragraph import Paragraph
-from acrawl.dom.text import BLOCKS, INVISIBLE, squeeze
 
 #: Lists, quotes and tables inside more than this many others add no further level.
 MAX_NESTING = 16

@@ -1,0 +1,1 @@
+"""What the benchmarks share: servers, sites, peers' environments and measuring a process."""

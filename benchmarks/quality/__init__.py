@@ -1,0 +1,1 @@
+"""How right the extracted content is, against public data and other extractors."""

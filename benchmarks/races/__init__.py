@@ -1,0 +1,1 @@
+"""Whole crawls, side by side with other crawlers."""

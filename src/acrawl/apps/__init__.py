@@ -1,0 +1,1 @@
+"""Shells over the library: the command, the service, MCP, the cluster and tables."""

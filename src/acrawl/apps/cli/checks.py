@@ -1,0 +1,78 @@
+"""`--fail-on`: the audit as a CI check, for `run` and `report`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from acrawl.apps.cli.terminal import say
+from acrawl.base.wording import clipped, counted
+
+if TYPE_CHECKING:
+    from acrawl.analysis.audit import Audit, Finding, Result
+
+CHECK_FAILED = 3
+
+_GROUPS = {"warnings": ("error", "warning"), "all": ("error", "warning", "notice")}
+_SHOWN_FINDINGS, _SHOWN_PAGES = 20, 3
+
+
+def _names(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    names = tuple(" ".join(values).lower().replace("_", "-").replace(",", " ").split())
+    if values:
+        from acrawl.analysis.audit import CHECKS
+
+        known = [*CHECKS, *_GROUPS]
+        for name in names or ("",):
+            if name not in known:
+                raise click.BadParameter(f"there is no check {name!r}; use {', '.join(known)}")
+    return names
+
+
+#: Gives a command the argument `fail_on`, for `verdict`. It is empty unless the option is used.
+fail_on_option = click.option(
+    "--fail-on",
+    metavar="CHECKS",
+    multiple=True,
+    callback=_names,
+    help="Exit with status 3 if one of these checks finds something: broken-links, "
+    "missing-title and others, or warnings, or all. May repeat.",
+)
+
+
+def verdict(audit: Audit, fail_on: Collection[str]) -> int:
+    """Run the checks, say on stderr which ones failed, and return the exit status: 0 or 3."""
+    from acrawl.analysis.audit import CHECKS
+
+    severities = {severity for name in fail_on for severity in _GROUPS.get(name, ())}
+    names = [name for name, c in CHECKS.items() if name in fail_on or c.severity in severities]
+    # A check that was asked for by name and could not run must not pass for a clean one.
+    failed = [
+        result
+        for result in audit.results(names)
+        if result["count"] or (result["not_checked"] and result["name"] in fail_on)
+    ]
+    for result in failed:
+        say("\n".join(_failure_lines(result)))
+    return CHECK_FAILED if failed else 0
+
+
+def _failure_lines(result: Result) -> Iterator[str]:
+    if result["not_checked"]:
+        yield f"Check {result['name']} could not run. {result['not_checked']}"
+        return
+    yield f"Check {result['name']} failed with {counted(result['count'], 'finding')}:"
+    for finding in result["findings"][:_SHOWN_FINDINGS]:
+        yield from _finding_lines(finding)
+    if (more := result["count"] - _SHOWN_FINDINGS) > 0:
+        yield f"  and {more:,} more; acrawl report lists them all"
+
+
+def _finding_lines(finding: Finding) -> Iterator[str]:
+    yield f"  {clipped(finding['url'], 2000)}  {clipped(finding['detail'], 300)}".rstrip()
+    for url in finding["pages"][:_SHOWN_PAGES]:
+        yield f"      on {clipped(url, 2000)}"
+    if (more := finding["page_count"] - _SHOWN_PAGES) > 0:
+        yield f"      and {counted(more, 'more page')}"

@@ -1,0 +1,28 @@
+"""What `serve` and `mcp` share: the options that an operator may give, and what they mean."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+from click.core import ParameterSource
+
+from acrawl.base.config import OPTIONS, Config
+
+if TYPE_CHECKING:
+    from acrawl.apps.remote import Policy
+
+#: What belongs to one crawl, or would let one stranger's request see another's.
+NOT_FOR_OPERATORS = (
+    *("Output", "Recrawl", "Model", "handlers"),
+    *("include", "allow_host", "check_links", "reseed", "wait_for"),
+)
+
+
+def operator_policy(config: Config, *limits: str) -> Policy:
+    """The options on the command line are limits, and so are those in `limits`."""
+    from acrawl.apps.remote import Policy
+
+    source = click.get_current_context().get_parameter_source
+    named = [name for name in OPTIONS if source(name) is ParameterSource.COMMANDLINE]
+    return Policy(config, [*named, *limits])

@@ -1,0 +1,58 @@
+"""A stranger's patterns, which run on the loop that everyone shares.
+
+Python's `re` can backtrack for hours, so `re:` goes to RE2, whose time is linear in the URL. A
+costly expression on a page of long links still adds up, so the time is metered too.
+"""
+
+import time
+from collections.abc import Sequence
+
+import re2
+
+from acrawl.base import urls
+from acrawl.base.errors import OptionError
+
+#: The instructions of one list's expressions. RE2's worst case is this many steps a character.
+MAX_PROGRAM = 1000
+#: CPU seconds that a list may take for each link, and how far it may get ahead of that.
+ALLOWANCE = 0.0001
+MAX_DEBT = 0.05
+
+_OPTIONS = re2.Options()
+_OPTIONS.log_errors = False
+_OPTIONS.never_capture = True
+_OPTIONS.max_mem = 2**19
+
+
+class Metered:
+    """Whether a URL matches any of the patterns. Raises `OptionError` once they prove slow."""
+
+    def __init__(self, option: str, patterns: Sequence[str], max_url_length: int) -> None:
+        self._option = option
+        self._longest = max_url_length
+        self._debt = 0.0
+        self._room = MAX_PROGRAM
+        self._matches = urls.matcher(map(self._linear, patterns))
+
+    def _linear(self, pattern: str) -> urls.Pattern:
+        if not pattern.startswith("re:"):
+            return pattern
+        try:
+            compiled = re2.compile(pattern[3:], _OPTIONS)
+        except re2.error as error:
+            cause = error.args[0].decode(errors="replace")
+            raise OptionError(self._option, f"{pattern!r} is not valid RE2: {cause}") from None
+        self._room -= compiled.programsize
+        if self._room < 0:
+            raise OptionError(self._option, "the regular expressions are too large; use globs")
+        return lambda url: compiled.search(url) is not None
+
+    def __call__(self, url: str) -> bool:
+        started = time.thread_time()
+        is_match = self._matches(url[: self._longest])
+        # One long pause may be the garbage collector's. It takes several to blame the patterns.
+        spent = min(time.thread_time() - started, MAX_DEBT / 3)
+        self._debt = max(0.0, self._debt + spent - ALLOWANCE)
+        if self._debt > MAX_DEBT:
+            raise OptionError(self._option, "the patterns take too long on this site's links")
+        return bool(is_match)

@@ -1,0 +1,140 @@
+"""What a request may ask for.
+
+The operator's options are each request's defaults, and those that the operator named are also its
+limits. A request sets only the options that `Config` marks as `remote`.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from acrawl.apps.remote.forms import Field, in_json_terms
+from acrawl.apps.remote.patterns import Metered
+from acrawl.base import urls
+from acrawl.base.config import FIELDS, OPTIONS, Config
+from acrawl.base.errors import InputError, OptionError
+from acrawl.base.page import PARTS
+from acrawl.frontier.admission import Admission
+from acrawl.net.credentials import Credentials, Proxies
+
+REMOTE = tuple(name for name, option in OPTIONS.items() if option.remote)
+#: The limit on each number that the operator has not named, if it has one.
+CEILINGS: Mapping[str, float | None] = {
+    "max_pages": None,
+    "max_pages_per_host": None,
+    "max_depth": None,
+    "rate": None,
+    "per_host": 256,
+    "workers": 256,
+    "timeout": 300,
+    "retries": 10,
+    "max_redirects": 30,
+    "max_size": 64 * 2**20,
+    "max_url_length": 16_384,
+    "max_repeats": 100,
+    "max_chain": 1_000_000,
+    "max_variants": 1_000_000,
+    "max_scrolls": 100,
+}
+#: Connections are shared, and these could redirect one or put it out of step.
+_RESERVED_HEADERS = frozenset(
+    ("Host", "Connection", "Content-Length", "Transfer-Encoding", "Upgrade", "Expect")
+)
+_RENDERING = ("never", "auto", "always")
+
+_Text = Annotated[str, Meta(min_length=1, max_length=2000)]
+_Texts = Annotated[list[_Text], Meta(max_length=100)] | _Text
+_Part: Any = Literal[tuple(PARTS)]
+_HeaderValue = Annotated[str, Meta(max_length=8192, pattern=r"^[^\x00-\x08\x0a-\x1f\x7f]*$")]
+#: The JSON types of the options that take more than JSON in Python.
+_TYPES: Mapping[str, Any] = {
+    **dict.fromkeys(("allow_host", "header_host", "include", "exclude"), _Texts),
+    **dict.fromkeys(("extract", "omit"), Annotated[list[_Part], Meta(max_length=100)] | _Part),
+    "max_size": Annotated[int, Meta(ge=1)] | Annotated[str, Meta(max_length=20)],
+    "user_agent": _HeaderValue,
+    "headers": Annotated[dict[_Text, _HeaderValue], Meta(max_length=50)] | None,
+    "wait_for": _Text | None,
+}
+
+
+class Policy:
+    def __init__(self, config: Config, named: Collection[str] = ()) -> None:
+        """`named` are the options that the operator chose, as against defaults."""
+        if config.headers and not config.header_host:
+            raise OptionError("headers", "needs --header-host, or any request could collect it")
+        # A bad proxy, CA file or list of excludes is for the operator to hear of, and now.
+        Credentials(config, Proxies())
+        Admission(config)
+        self.config = config
+        chosen = {name: getattr(config, name) for name in CEILINGS if name in named}
+        self._limits = {
+            name: top for name, top in {**CEILINGS, **chosen}.items() if top is not None
+        }
+        if not self._limits.get("rate"):
+            self._limits.pop("rate", None)
+        self._fixed = {"user_agent"} & set(named)
+        if config.robots and "robots" in named:
+            self._fixed |= {"robots", "follow_nofollow"}
+        if config.headers:
+            self._fixed |= {"headers", "header_host"}
+
+    def fields(self, names: Iterable[str] = REMOTE) -> dict[str, Field]:
+        """Those of these options that a request may set."""
+        return {name: self._field(name) for name in names if name not in self._fixed}
+
+    def _field(self, name: str) -> Field:
+        keywords: dict[str, Any] = {}
+        default = getattr(self.config, name)
+        if isinstance(default, int | float | str):
+            keywords["default"] = default
+        if name in self._limits:
+            keywords["maximum"] = self._limits[name]
+        if name == "render":
+            keywords["enum"] = self._rendering
+        described = in_json_terms(OPTIONS[name].help.removesuffix(" May repeat."))
+        return Field(_TYPES.get(name, FIELDS[name].type), described, keywords=keywords)
+
+    @property
+    def _rendering(self) -> tuple[str, ...]:
+        return _RENDERING[:1] if self.config.render == "never" else _RENDERING
+
+    def options(self, asked: Mapping[str, Any], seeds: Iterable[str] = ()) -> dict[str, Any]:
+        """What to hand a client with the operator's config, for options that a `Form` has read."""
+        options = dict(asked)
+        lists = {name: options.pop(name) for name in ("include", "exclude") if name in options}
+        config = self.config.replace(**options)
+        for name in options:
+            self._check(name, getattr(config, name))
+        if "headers" in options:
+            _check_hosts(config, seeds)
+        for name, patterns in lists.items():
+            if patterns:
+                listed = [patterns] if isinstance(patterns, str) else patterns
+                metered = Metered(name, listed, config.max_url_length)
+                options[name] = (*getattr(config, name), metered)
+        return options
+
+    def _check(self, name: str, value: Any) -> None:
+        limit = self._limits.get(name)
+        if limit is not None and (value > limit or (name == "rate" and not value)):
+            raise OptionError(name, f"the limit here is {limit:,.10g}")
+        # The slowest rate on a host holds for all who crawl it.
+        if name == "rate" and 0 < value < (slowest := 1 / self.config.max_wait):
+            raise OptionError(name, f"the slowest rate here is {slowest:.2g}")
+        if name == "render" and value not in self._rendering:
+            raise OptionError(name, "this server was started without --render")
+        if name == "headers":
+            reserved = _RESERVED_HEADERS | (
+                {"User-Agent"} if "user_agent" in self._fixed else set()
+            )
+            if refused := reserved.intersection(value):
+                raise OptionError(name, f"a request cannot set {min(refused)}")
+
+
+def _check_hosts(config: Config, seeds: Iterable[str]) -> None:
+    valid = map(urls.without_login, filter(None, map(urls.seed_url, seeds)))
+    try:
+        Credentials(config, Proxies()).check_hosts(valid)
+    except InputError as error:
+        raise OptionError("header_host", in_json_terms(str(error))) from None

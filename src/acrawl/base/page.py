@@ -1,0 +1,196 @@
+"""The record: one line of a crawl."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+import msgspec
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborHTMLParser
+
+Error = Literal[
+    "invalid_url",
+    "dns",
+    "connect",
+    "tls",
+    "timeout",
+    "http",
+    "protocol",
+    "body",
+    "redirect_loop",
+    "blocked_address",
+    "too_complex",
+    "bot_wall",
+    "render",
+]
+Skip = Literal["robots", "offsite_redirect", "redirect", "excluded", "duplicate", "not_html"]
+Source = Literal["seed", "link", "sitemap", "check"]
+Change = Literal["new", "changed", "unchanged", "removed", "unknown"]
+
+#: A record on its way to becoming a line.
+Record = dict[str, Any]
+
+#: The keys that each part adds to the record.
+PARTS: dict[str, tuple[str, ...]] = {
+    "meta": (
+        "description",
+        "lang",
+        "canonical",
+        "noindex",
+        "hreflang",
+        "favicon",
+        "meta",
+        "headings",
+        "paragraphs",
+    ),
+    "text": ("text",),
+    "content": ("content", "author", "published"),
+    "markdown": ("markdown",),
+    "sections": ("sections",),
+    "anchors": ("anchors",),
+    "images": ("images",),
+    "jsonld": ("jsonld",),
+    "headers": ("headers",),
+    "html": ("html",),
+    "design": ("design",),
+    "business": ("business",),
+}
+
+
+class Redirect(TypedDict):
+    url: str
+    status: int
+
+
+class Heading(TypedDict):
+    level: int
+    text: str
+
+
+class Section(TypedDict):
+    heading: str | None
+    level: int
+    path: list[str]
+    anchor: str | None
+    markdown: str
+
+
+class Anchor(TypedDict):
+    url: str
+    text: str
+    rel: str | None
+
+
+class Image(TypedDict):
+    url: str
+    alt: str | None
+
+
+class Page(msgspec.Struct, kw_only=True, dict=True):
+    """What became of one URL. The keys of a part that was not asked for are None or empty."""
+
+    url: str
+    final_url: str
+    redirects: list[Redirect] = []
+    redirect_to: str | None = None
+    status: int | None = None
+    content_type: str | None = None
+    size: int | None = None
+    truncated: bool = False
+    error: Error | None = None
+    skipped: Skip | None = None
+    detail: str | None = None
+    seed: str | None = None
+    depth: int = 0
+    parent: str | None = None
+    source: Source = "seed"
+    max_depth: int | None = None
+    fetched_at: str | None = None
+    elapsed_ms: float | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+    title: str | None = None
+    links: list[str] = []
+    nofollow: list[str] = []
+    needs_js: bool = False
+
+    description: str | None = None
+    lang: str | None = None
+    canonical: str | None = None
+    noindex: bool = False
+    hreflang: dict[str, str] = {}
+    favicon: str | None = None
+    meta: dict[str, str] = {}
+    headings: list[Heading] = []
+    paragraphs: int = 0
+    text: str | None = None
+    content: str | None = None
+    author: str | None = None
+    published: str | None = None
+    markdown: str | None = None
+    sections: list[Section] = []
+    anchors: list[Anchor] = []
+    images: list[Image] = []
+    jsonld: list[Any] = []
+    headers: dict[str, str] = {}
+    html: str | None = None
+    design: dict[str, Any] | None = None
+    business: dict[str, Any] | None = None
+
+    answer: Any = None
+    answer_error: str | None = None
+    change: Change | None = None
+    kind: str | None = None
+    data: Any = None
+    follow: list[str] | None = None
+    handler_error: str | None = None
+
+    @classmethod
+    def from_json(cls, line: bytes, source: Callable[[], str] | None = None) -> Page:
+        """Decode a line. With a `source` of its HTML, the page has a `dom`."""
+        page = _decode(line)
+        page.__dict__.update(_line=line, _source=source)
+        return page
+
+    @property
+    def ok(self) -> bool:
+        """Whether this line holds a page's content."""
+        return self.error is None and self.skipped is None and self.source != "check"
+
+    @cached_property
+    def dom(self) -> LexborHTMLParser:
+        """The selectolax tree, parsed on first use. It is empty where there was no HTML."""
+        from acrawl.base.parser import parse_html
+
+        source = self.__dict__.get("_source")
+        if source is None and self.html is None and self.ok:
+            raise AttributeError("this page's HTML was not kept: crawl with extract=['html']")
+        return parse_html(source() if source else self.html or "")
+
+    def to_json(self) -> bytes:
+        """The record as it was written, with the keys of its run and no line end."""
+        return self.__dict__.get("_line", b"").rstrip() or msgspec.json.encode(self)
+
+    def to_dict(self) -> Record:
+        """The record as it was written, with the keys of its run."""
+        return msgspec.json.decode(self.to_json(), type=Record)
+
+    def __repr__(self) -> str:
+        outcome = self.error or self.skipped or self.title
+        return f"<Page {self.status} {self.url} {outcome!r}>"
+
+
+# pandas saves a column that has nulls as floats, so a filtered crawl has the status 200.0.
+_decode = msgspec.json.Decoder(Page, strict=False).decode
+_BLANK: Record = msgspec.structs.asdict(Page(url="", final_url=""))
+
+#: The keys of every line.
+FIXED_KEYS = Page.__struct_fields__[: Page.__struct_fields__.index(PARTS["meta"][0])]
+
+
+def blank_record(keys: tuple[str, ...]) -> Record:
+    """An empty record. Its lists and dicts are shared: replace them, never fill them."""
+    return {key: _BLANK[key] for key in keys}

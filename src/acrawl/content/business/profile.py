@@ -1,0 +1,207 @@
+"""The `business` part: who runs a site, how to reach them and what they sell."""
+
+import heapq
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Generic, Literal, NamedTuple, TypeVar, cast, get_args
+
+import msgspec
+
+from acrawl.base.page import Page
+from acrawl.content.business.contacts import Contacts, phone_detail, phone_key
+from acrawl.content.business.identity import Site, alike, letters
+from acrawl.content.business.offers import products, testimonials
+from acrawl.content.business.types import (
+    Business,
+    BusinessSummary,
+    Fact,
+    SiteProduct,
+    SiteSocial,
+    SiteTestimonial,
+    Source,
+    SourcedFact,
+)
+from acrawl.content.html.document import Document
+
+#: Pages that a site's facts are drawn from, and as many again with products or testimonials.
+MAX_PAGES = 2000
+
+_TRUST: tuple[Source, ...] = get_args(Source)
+# Chinese and Japanese put no spaces between words, and are counted by character.
+_UNSPACED = re.compile("[\u3040-\u30ff\u4e00-\u9fff]")
+_WORD = re.compile(r"\w\S*")
+
+T = TypeVar("T")
+
+
+def page_business(doc: Document) -> Business:
+    """What one page says about the business behind the site."""
+    site = Site(doc)
+    contacts = Contacts(site)
+    sold = products(site)
+    sources: dict[str, Source] = {}
+
+    def first(key: str, candidates: Iterable[tuple[str | None, Source]]) -> str | None:
+        for value, source in candidates:
+            if value:
+                sources[key] = source
+                return value
+        return None
+
+    name = first("name", site.names())
+    return Business(
+        name=name,
+        tagline=first("tagline", site.taglines(name)),
+        type=first("type", site.types(sells=any(product["price"] for product in sold))),
+        address=first("address", contacts.addresses()),
+        emails=contacts.emails(),
+        phones=contacts.phones(),
+        social=contacts.social(name),
+        products=sold,
+        testimonials=testimonials(site),
+        words=_count_words(doc.text),
+        sources=sources,
+    )
+
+
+def _count_words(text: str) -> int:
+    spaced, characters = _UNSPACED.subn(" ", text)
+    return characters + _WORD.subn("", spaced)[1]
+
+
+class _Entry(NamedTuple):
+    """Greatest for the page nearest the top of a site."""
+
+    depth: int
+    length: int
+    url: str
+    business: bytes  # JSON is a fifth of the size of its objects
+
+
+class _TopPages:
+    """The pages with the shortest URLs: a bounded sample that no order of arrival changes."""
+
+    def __init__(self) -> None:
+        self._heap: list[_Entry] = []
+
+    def add(self, entry: _Entry) -> None:
+        keep = heapq.heappush if len(self._heap) < MAX_PAGES else heapq.heappushpop
+        keep(self._heap, entry)
+
+    def __iter__(self) -> Iterator[tuple[str, Business]]:
+        for entry in sorted(self._heap, reverse=True):
+            yield entry.url, msgspec.json.decode(entry.business)
+
+
+@dataclass
+class _Seen(Generic[T]):
+    page: str
+    values: list[T] = field(default_factory=list)  # one for each page
+
+
+def _tally(found: Iterable[tuple[str, T]], key: Callable[[T], str]) -> list[_Seen[T]]:
+    """Equal values together, in the order of their first pages."""
+    seen: dict[str, _Seen[T]] = {}
+    for page, value in found:
+        seen.setdefault(key(value), _Seen(page)).values.append(value)
+    return list(seen.values())
+
+
+def _commonest(tally: list[_Seen[T]]) -> list[_Seen[T]]:
+    return sorted(tally, key=lambda seen: -len(seen.values))[:20]
+
+
+class SiteBusiness:
+    """The business behind a site. The order of the pages makes no difference."""
+
+    def __init__(self) -> None:
+        self._pages = _TopPages()
+        self._with_products = _TopPages()
+        self._with_testimonials = _TopPages()
+        self._totals: Counter[str] = Counter()
+
+    def add(self, page: Page) -> None:
+        if not page.ok or not page.business:
+            return
+        business, url = cast(Business, page.business), page.final_url
+        entry = _Entry(-url.rstrip("/").count("/"), -len(url), url, msgspec.json.encode(business))
+        self._pages.add(entry)
+        if business["products"]:
+            self._with_products.add(entry)
+        if business["testimonials"]:
+            self._with_testimonials.add(entry)
+        self._totals.update(pages=1, words=business["words"], selling=len(business["products"][:1]))
+
+    def summary(self) -> BusinessSummary:
+        pages = _own_pages(list(self._pages))
+        emails = _tally(((url, v) for url, one in pages for v in one["emails"]), str.lower)
+        phones = _tally(((url, v) for url, one in pages for v in one["phones"]), phone_key)
+        profiles = ((url, profile) for url, one in pages for profile in one["social"])
+        social = _commonest(_tally(profiles, lambda profile: profile["url"].lower()))
+        return BusinessSummary(
+            pages=self._totals["pages"],
+            name=_agreed(pages, "name"),
+            tagline=_agreed(pages, "tagline"),
+            type=_agreed(pages, "type"),
+            address=_agreed(pages, "address"),
+            emails=[_fact(seen.values[0], seen) for seen in _commonest(emails)],
+            phones=[_fact(max(seen.values, key=phone_detail), seen) for seen in _commonest(phones)],
+            social=[SiteSocial(**s.values[0], page=s.page, pages=len(s.values)) for s in social],
+            products=self._products(),
+            product_pages=self._totals["selling"],
+            testimonials=self._testimonials(),
+            words=self._totals["words"],
+            words_per_page=round(self._totals["words"] / (self._totals["pages"] or 1)),
+        )
+
+    def _products(self) -> list[SiteProduct]:
+        """Each product once, from the page that knows most about it."""
+        best: dict[str, tuple[tuple[bool, int, int], SiteProduct]] = {}
+        for url, business in self._with_products:
+            for product in business["products"]:
+                trust = _TRUST.index(product["source"])
+                rank = (product["price"] is None, trust, len(business["products"]))
+                key = letters(product["name"])
+                if rank < best[key][0] if key in best else len(best) < 500:
+                    best[key] = rank, SiteProduct(**product, page=url)
+        return [product for _, product in best.values()]
+
+    def _testimonials(self) -> list[SiteTestimonial]:
+        found = (
+            (url, one) for url, page in self._with_testimonials for one in page["testimonials"]
+        )
+        tally = _tally(found, lambda one: letters(one["text"]))
+        return [SiteTestimonial(**seen.values[0], page=seen.page) for seen in tally[:50]]
+
+
+def _own_pages(pages: list[tuple[str, Business]]) -> list[tuple[str, Business]]:
+    """Less those that describe another business, as a directory's entries do."""
+    names = Counter(business["name"] for _, business in pages if business["name"])
+    if not names:
+        return pages
+    known = (next(iter(names)), names.most_common(1)[0][0])  # the top page's, and the commonest
+    others = {name for name in names if not any(name == k or alike(name, k) for k in known)}
+    return [(url, business) for url, business in pages if business["name"] not in others]
+
+
+def _fact(value: str, seen: _Seen[T]) -> Fact:
+    return Fact(value=value, page=seen.page, pages=len(seen.values))
+
+
+def _agreed(
+    pages: list[tuple[str, Business]], key: Literal["name", "tagline", "type", "address"]
+) -> SourcedFact | None:
+    """The commonest value of the most trusted source. The top page's own statement comes first."""
+    stated = [(url, (value, one["sources"][key])) for url, one in pages if (value := one[key])]
+    if not stated:
+        return None
+
+    def rank(seen: _Seen[tuple[str, Source]]) -> tuple[int, bool, int]:
+        trust = min(_TRUST.index(source) for _, source in seen.values)
+        return trust, seen.page != pages[0][0], -len(seen.values)
+
+    best = min(_tally(stated, lambda pair: letters(pair[0])), key=rank)
+    value, source = best.values[0]
+    return SourcedFact(**_fact(value, best), source=source)

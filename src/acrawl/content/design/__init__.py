@@ -1,0 +1,1 @@
+"""The `design` part: colours, fonts and layout."""

@@ -1,0 +1,1 @@
+"""A page's main content, its author and its date."""

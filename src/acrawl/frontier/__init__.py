@@ -1,0 +1,1 @@
+"""Which URLs get a line, and in what order. No I/O."""

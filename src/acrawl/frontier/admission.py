@@ -1,0 +1,103 @@
+"""Whether a link may be followed: scope, patterns and the caps on crawl traps."""
+
+import re
+from collections import Counter
+
+from acrawl.base import urls
+from acrawl.base.config import Config
+from acrawl.base.errors import OptionError
+
+#: Why a URL got no line, for a person.
+REASONS = {
+    "offsite": "on another host (see --scope and --allow-host)",
+    "outside_path": "outside the seed's folder",
+    "excluded": "excluded by a pattern",
+    "not_included": "not matched by --include",
+    "nofollow": "marked nofollow (see --follow-nofollow)",
+    "logout": "log-out links",
+    "handler": "not chosen by a handler",
+    "robots": "forbidden by robots.txt",
+    "max_depth": "past --max-depth",
+    "max_pages": "past --max-pages",
+    "max_pages_per_host": "past --max-pages-per-host",
+    "max_url_length": "longer than --max-url-length",
+    "max_repeats": "repeating a path segment, as a crawl trap does (see --max-repeats)",
+    "max_chain": "at the end of a chain as long as a crawl trap's (see --max-chain)",
+    "max_variants": "past --max-variants of one path, as in a crawl trap",
+}
+#: Those that hold whichever page the link is on.
+FINAL_REASONS = frozenset(
+    ("excluded", "not_included", "logout", "max_url_length", "max_repeats", "max_variants")
+)
+
+# A word of its own, also in camel case: `/doLogout` and `/logoutUser`, but not `/blog-out`.
+_LOGOUT = re.compile(
+    r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:(?:log|sign)(?:[-_+]|%20)?(?:out|off))(?![a-z])"
+)
+
+
+def _listed_patterns(config: Config) -> list[str]:
+    if config.exclude_from is None:
+        return []
+    from acrawl.base.files import reading
+    from acrawl.inputs.delimited import decoded
+
+    with reading(config.exclude_from) as file:
+        lines = map(str.strip, decoded(file.read(), str(config.exclude_from))[1].splitlines())
+    patterns = [line.strip('"') for line in lines if line and not line.startswith("#")]
+    try:
+        Config(exclude=patterns)
+    except OptionError as error:
+        raise OptionError("exclude_from", error.problem) from None
+    return patterns
+
+
+class Admission:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        excluded = [*config.exclude, *_listed_patterns(config)]
+        self._excluded = urls.matcher(excluded) if excluded else None
+        self._included = urls.matcher(config.include) if config.include else None
+        self._variants: Counter[str] = Counter()
+        #: Set when the crawl has credentials, which a log-out link would void.
+        self.avoid_logout = False
+
+    def forbids(self, url: str) -> str | None:
+        """Why the user wants no request for this URL, however it is reached."""
+        if self._excluded and self._excluded(url):
+            return "excluded"
+        if self.avoid_logout and _LOGOUT.search(urls.path_of(url)):
+            return "logout"
+        return None
+
+    def refuses(self, url: str, host: str, scope: urls.Scope) -> str | None:
+        """Why a link on an admitted host is not followed."""
+        if not scope.admits_path(url, host):
+            return "outside_path"
+        if reason := self.forbids(url):
+            return reason
+        if self._included and not self._included(url):
+            return "not_included"
+        return None
+
+    def traps(self, url: str, depth: int) -> str | None:
+        """Why a link looks endless. Ask once for each URL, and last: it counts."""
+        config = self._config
+        if depth > config.max_chain:
+            return "max_chain"
+        if len(url) > config.max_url_length:
+            return "max_url_length"
+        path, _, query = url.partition("?")
+        if path.count("/") > config.max_repeats + 2:
+            segments = path.split("/")[3:]
+            repeats = len(segments) - len(set(segments))
+            if (
+                repeats >= config.max_repeats
+                and max(Counter(segments).values()) > config.max_repeats
+            ):
+                return "max_repeats"
+        if query:
+            if self._variants[path] >= config.max_variants:
+                return "max_variants"
+            self._variants[path] += 1
+        return None

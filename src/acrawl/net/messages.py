@@ -1,0 +1,162 @@
+"""What moves through the engine: requests, where they came from, and their responses."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+from multidict import CIMultiDict, CIMultiDictProxy
+
+from acrawl.base import urls
+from acrawl.base.page import Error, Redirect, Skip, Source
+from acrawl.net.addresses import is_private
+
+if TYPE_CHECKING:
+    from asyncio import Future
+
+    from aiohttp import CookieJar
+
+NO_HEADERS: CIMultiDictProxy[str] = CIMultiDictProxy(CIMultiDict())
+REDIRECTS = frozenset((301, 302, 303, 307, 308))
+
+
+class SiteSession:
+    """What all requests that stem from the seeds of one host share."""
+
+    __slots__ = ("__weakref__", "given", "host", "jar", "plain", "private", "seeds")
+
+    def __init__(self, url: str, allow_private: bool) -> None:
+        self.host = urls.host_of(url)
+        #: Whether it may reach private addresses. None until the first connection to it tells.
+        self.private: bool | None = allow_private and is_private(urls.name_of(url))
+        #: Whether the user named it; a redirect's target under --reseed was not.
+        self.given = True
+        #: Whether the user chose plain http, so that secrets may travel on it.
+        self.plain = False
+        self.jar: CookieJar | None = None
+        #: A seed for each distinct scope, by its folder.
+        self.seeds: dict[str, Seed] = {}
+
+    def drop_to_http(self) -> None:
+        """Its seed did not answer over https."""
+        # Nobody can stand between two private addresses to force the drop.
+        self.plain = self.plain or bool(self.private)
+
+
+class Seed(Struct):
+    url: str
+    scope: urls.Scope
+    site: SiteSession
+
+
+class Provenance(Struct):
+    """How a URL was found. All links of a page share one."""
+
+    seed: Seed
+    source: Source = "seed"
+    depth: int = 0
+    parent: str | None = None
+    #: The `kind` and `data` that a handler gave the parent.
+    context: tuple[str | None, Any] = (None, None)
+
+
+class Response(Struct):
+    """What came of a request, or why none was sent."""
+
+    status: int | None = None
+    headers: CIMultiDictProxy[str] = NO_HEADERS
+    content_type: str | None = None
+    #: None where the body was not downloaded.
+    body: bytes | None = None
+    size: int | None = None
+    truncated: bool = False
+    error: Error | None = None
+    skipped: Skip | None = None
+    detail: str | None = None
+    #: When the request left, in seconds since the epoch. None where none did.
+    sent_at: float | None = None
+    elapsed_ms: float | None = None
+    #: Another try may succeed.
+    temporary: bool = False
+    #: No connection came about, so the fault is the origin's and not this URL's.
+    unreachable: bool = False
+    #: A kept-alive connection had been closed, which says nothing about the URL.
+    stale: bool = False
+    #: The server's certificate is bad, so falling back to plain http is not safe.
+    untrusted: bool = False
+    cached: bool = False
+
+    def header(self, name: str) -> str | None:
+        """A header's value as text that can be encoded, whatever bytes it came as."""
+        value = self.headers.get(name)
+        return value if value is None or value.isascii() else header_text(value)
+
+    def location(self, base: str) -> str | None:
+        """Where a redirect points, whatever the scheme. Stray bytes go back as they came."""
+        value = self.headers.get("Location")
+        if value is None or self.status not in REDIRECTS:
+            return None
+        escaped = (f"%{ord(c) - 0xDC00:02X}" if "\udc80" <= c <= "\udcff" else c for c in value)
+        target = urls.join(base, "".join(escaped))
+        return target and urls.without_login(target.partition("#")[0])
+
+
+def header_text(value: str) -> str:
+    return value.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+
+
+class Request(Struct, kw_only=True):
+    """A URL to request now. A redirect changes `target`."""
+
+    target: str
+    host: str
+    site: SiteSession
+    retries: int
+    #: How many times it has failed.
+    attempt: int = 0
+    method: str = "GET"
+    data: bytes | None = None
+    #: Sent on top of the crawl's own.
+    headers: Mapping[str, str] | None = None
+    cookies: bool = True
+    #: Sent without the user's headers and password.
+    anonymous: bool = False
+    #: Needs a connection that has not been used before.
+    fresh: bool = False
+    #: Gives up at once on an origin that cannot be reached.
+    hasty: bool = False
+    #: Set where the answer is known without asking, so that it needs no turn at the host.
+    response: Response | None = None
+
+    def retarget(self, url: str) -> None:
+        """Go on to where a redirect points."""
+        if url.startswith("http:") and self.target.startswith("https:"):
+            self.anonymous = True
+        self.target, self.host = url, urls.host_of(url)
+        self.attempt, self.fresh, self.response = 0, False, None
+
+
+class PageRequest(Request, kw_only=True):
+    """A request that ends in a line."""
+
+    url: str
+    #: The host of `url`.
+    home: str
+    referrer: Provenance
+    #: It holds one of the lines that the page limits allow.
+    reserved: bool = False
+    redirects: tuple[Redirect, ...] = ()
+    #: The redirect that led to `target`.
+    previous: Response | None = None
+    #: What to try when `target` cannot be reached.
+    fallbacks: tuple[str, ...] = ()
+
+
+class InternalRequest(Request, kw_only=True):
+    """A request that serves the crawl and has no line: robots.txt, a sitemap, a stylesheet."""
+
+    done: Future[Response]
+    max_size: int
+    #: Whether the cache may answer it and keep its answer.
+    cacheable: bool = True

@@ -1,1 +1,0 @@
-"""Running extraction on other cores."""

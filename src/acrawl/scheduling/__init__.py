@@ -1,0 +1,1 @@
+"""When a request may leave: hosts, rates, robots.txt, retries and outages."""

@@ -1,0 +1,146 @@
+"""Responses kept in SQLite, so that a second run needs no network."""
+
+import hashlib
+import sqlite3
+import time
+
+import msgspec
+from multidict import CIMultiDict, CIMultiDictProxy
+
+from acrawl.base import urls
+from acrawl.base.config import Config
+from acrawl.base.errors import OptionError
+from acrawl.base.lines import FetchInfo
+from acrawl.base.page import Skip
+from acrawl.base.stats import Stats
+from acrawl.net.credentials import Credentials
+from acrawl.net.messages import InternalRequest, PageRequest, Request, Response, header_text
+
+_SCHEMA = """
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = OFF;
+    CREATE TABLE IF NOT EXISTS responses (key BLOB PRIMARY KEY, stored REAL, response BLOB);
+"""
+#: The site's faults that may show only after a response has been stored.
+_LATE_ERRORS = ("bot_wall", "redirect_loop", "protocol")
+
+
+class _Stored(msgspec.Struct):
+    status: int
+    headers: list[tuple[str, str]]
+    content_type: str | None
+    body: bytes | None
+    size: int | None
+    truncated: bool
+    skipped: Skip | None
+    detail: str | None
+    sent_at: float | None
+    elapsed_ms: float | None
+
+
+class Cache:
+    def __init__(self, config: Config, credentials: Credentials, stats: Stats) -> None:
+        assert config.cache is not None
+        self._config = config
+        self._credentials = credentials
+        self._stats = stats
+        try:
+            config.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._database = sqlite3.connect(
+                config.cache / "responses.sqlite", isolation_level=None
+            )
+        except (OSError, sqlite3.Error) as error:
+            raise OptionError("cache", f"cannot use {config.cache}: {error}") from None
+        try:
+            self._database.executescript(_SCHEMA)
+        except sqlite3.Error as error:
+            self.close()
+            raise OptionError("cache", f"cannot use {config.cache}: {error}") from None
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _key(self, request: Request) -> bytes | None:
+        """Everything that could make the answer differ. Secrets enter it only as a hash."""
+        if isinstance(request, InternalRequest):
+            purpose = "errand" if request.cacheable else None
+        else:
+            purpose = (
+                "check"
+                if isinstance(request, PageRequest) and request.referrer.source == "check"
+                else "page"
+            )
+        if purpose is None:
+            return None
+        # A cookie bounce asks for one URL twice, and gets two answers.
+        chain = request.redirects if isinstance(request, PageRequest) else ()
+        repeats = sum(hop["url"] == request.target for hop in chain)
+        config, secrets = self._config, self._credentials.secrets(request)
+        asker = (config.user_agent, config.cookies, secrets, config.allow_private)
+        facts = (request.target, purpose, repeats, asker)
+        return hashlib.sha256(msgspec.json.encode(facts)).digest()
+
+    def get(self, request: Request) -> Response | None:
+        if self._config.since or (key := self._key(request)) is None:
+            return None
+        query = "SELECT response FROM responses WHERE key = ? AND stored > ?"
+        try:
+            row = self._database.execute(
+                query, (key, time.time() - self._config.cache_ttl)
+            ).fetchone()
+            stored = row and msgspec.msgpack.decode(row[0], type=_Stored)
+        except (sqlite3.Error, msgspec.DecodeError) as error:
+            self._stats.warn(f"The cache could not be read: {error}.")
+            return None
+        return self._fitted(stored, request) if stored else None
+
+    def _fitted(self, stored: _Stored, request: Request) -> Response | None:
+        """The response as this crawl's size cap would have left it."""
+        limit = request.max_size if isinstance(request, InternalRequest) else self._config.max_size
+        if stored.truncated and (stored.size or 0) < limit:
+            return None
+        headers = CIMultiDictProxy(CIMultiDict(stored.headers))
+        fields = msgspec.structs.asdict(stored)
+        fields.update(headers=headers, cached=True)
+        response = Response(**fields)
+        if response.body and len(response.body) > limit:
+            response.body, response.size, response.truncated = response.body[:limit], limit, True
+        if stored.status >= 400:
+            response.error = "http"
+        return response
+
+    def put(self, request: Request, response: Response) -> None:
+        # That a host has no robots.txt or sitemap is an answer, not a failure.
+        is_absent = (
+            isinstance(request, InternalRequest)
+            and response.error == "http"
+            and not response.temporary
+        )
+        if (response.error and not is_absent) or response.status in (None, 304, 429, 503):
+            return
+        if (key := self._key(request)) is None:
+            return
+        fields = {name: getattr(response, name) for name in _Stored.__struct_fields__}
+        fields["headers"] = [
+            (header_text(name), header_text(value))
+            for name, value in response.headers.items()
+            if name.lower() != "set-cookie"
+        ]
+        row = (key, time.time(), msgspec.msgpack.encode(fields))
+        self._write("REPLACE INTO responses VALUES (?, ?, ?)", *row)
+
+    def forget(self, request: PageRequest, info: FetchInfo) -> None:
+        """Drop the responses that added up to a failure, and those of a page that is gone."""
+        if info.error not in _LATE_ERRORS and info.status not in (404, 410):
+            return
+        for place, url in enumerate([*(hop["url"] for hop in request.redirects), request.target]):
+            step = msgspec.structs.replace(
+                request, target=url, host=urls.host_of(url), redirects=request.redirects[:place]
+            )
+            self._write("DELETE FROM responses WHERE key = ?", self._key(step))
+
+    def _write(self, statement: str, *values: object) -> None:
+        try:
+            self._database.execute(statement, values)
+        except sqlite3.Error as error:
+            self._stats.warn(f"The cache could not be written: {error}.")

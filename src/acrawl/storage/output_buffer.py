@@ -1,0 +1,100 @@
+"""Where finished lines go: to the crawl file, and to whoever iterates over the crawl."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+
+from acrawl.base.errors import OutputError
+from acrawl.base.tasks import Tasks
+from acrawl.net.messages import Response
+from acrawl.storage.crawl_file import CrawlFile
+
+#: A reader that is so many lines or bytes behind holds up the crawl.
+MAX_UNREAD_LINES = 128
+MAX_UNREAD_BYTES = 16 * 2**20
+#: The file is written once so many bytes are waiting, or a line has waited so many seconds.
+FLUSH_SIZE = 256 * 1024
+FLUSH_DELAY = 0.1
+
+
+class OutputBuffer:
+    def __init__(self, file: CrawlFile | None, tasks: Tasks, keep_responses: bool) -> None:
+        self.on_room: Callable[[], None] = lambda: None
+        self.is_full = False
+        self._file = file
+        self._failure: OutputError | None = None
+        self._tasks = tasks
+        self._keep_responses = keep_responses
+        self._unwritten: list[bytes] = []
+        self._unwritten_size = 0
+        self._timer: asyncio.TimerHandle | None = None
+        self._unread: deque[tuple[bytes, Response | None]] | None = deque()
+        self._unread_size = 0
+        self._arrived = asyncio.Event()
+        tasks.ended.add_done_callback(lambda _: self._arrived.set())
+
+    def put(self, line: bytes, response: Response | None) -> None:
+        if self._file:
+            self._unwritten.append(line)
+            self._unwritten_size += len(line)
+            if self._unwritten_size >= FLUSH_SIZE:
+                self._write()
+            elif self._timer is None:
+                self._timer = asyncio.get_running_loop().call_later(FLUSH_DELAY, self._write)
+        if self._unread is not None:
+            self._unread.append((line, response if self._keep_responses else None))
+            self._unread_size += len(line)
+            self.is_full = (
+                len(self._unread) >= MAX_UNREAD_LINES or self._unread_size >= MAX_UNREAD_BYTES
+            )
+            self._arrived.set()
+
+    def flush(self) -> None:
+        """Write what is waiting. Raises, once, if this or an earlier write failed."""
+        self._write()
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
+
+    def _write(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        lines, self._unwritten, self._unwritten_size, self._timer = self._unwritten, [], 0, None
+        try:
+            if self._file and lines:
+                self._file.write(b"".join(lines))
+        except OutputError as error:
+            # Nothing more is written: a line must never come without its parent's.
+            self._file, self._failure = None, error
+            self._tasks.end(error)
+
+    def stop_keeping(self) -> None:
+        """Nobody is going to read."""
+        self._unread, self.is_full = None, False
+        self.on_room()
+
+    async def get(self) -> tuple[bytes, Response | None] | None:
+        """The next line, or None at the end."""
+        while not self._unread:
+            if self._tasks.ended.done():
+                return None
+            self._arrived.clear()
+            await self._arrived.wait()
+        return self._pop(self._unread)
+
+    def rest(self) -> list[bytes]:
+        """The lines that are there now."""
+        return (
+            [self._pop(self._unread)[0] for _ in range(len(self._unread))] if self._unread else []
+        )
+
+    def _pop(self, unread: deque[tuple[bytes, Response | None]]) -> tuple[bytes, Response | None]:
+        item = unread.popleft()
+        self._unread_size -= len(item[0])
+        is_half_empty = (
+            len(unread) < MAX_UNREAD_LINES / 2 and self._unread_size < MAX_UNREAD_BYTES / 2
+        )
+        if self.is_full and is_half_empty:
+            self.is_full = False
+            self.on_room()
+        return item

@@ -1,0 +1,123 @@
+"""Misbehaving servers, a DNS of our own, and short ways to crawl them. All stays on loopback."""
+
+import asyncio
+import socket
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import aiodns
+from aiohttp import web
+
+import acrawl
+from acrawl.frontier import frontier
+from acrawl.net import addresses, connector, messages
+
+QUICK = {"rate": 0, "retries": 0, "outage_wait": 0}
+#: The loopback address that plays a public one.
+PUBLIC = "127.0.0.2"
+OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
+
+
+class Lines(dict):
+    """A crawl's pages: by path on the first seed's origin, else by URL."""
+
+
+async def crawled(*seeds, **options):
+    """A seed may be a `Site`."""
+    seeds = [seed if isinstance(seed, str) else seed.url() for seed in seeds]
+    origin = "/".join(seeds[0].split("/")[:3])
+    async with asyncio.timeout(100), acrawl.crawl(seeds, **QUICK | options) as crawl:
+        pages = [page async for page in crawl]
+    lines = Lines({page.url.removeprefix(origin): page for page in pages})
+    assert len(lines) == len(pages), "a URL has two lines"
+    lines.stats = crawl.stats
+    return lines
+
+
+async def fetched(url, **options):
+    return await acrawl.fetch(url if isinstance(url, str) else url.url(), **QUICK | options)
+
+
+def raw(*pieces, pause=0.01):
+    """A handler that sends these bytes as they are, and hangs up."""
+
+    async def handler(request):
+        transport = request.transport
+        for piece in pieces:
+            transport.write(piece)
+            await asyncio.sleep(pause)
+        transport.close()
+        return web.Response()
+
+    return handler
+
+
+def endless(piece, pause=0, start=b"", **headers):
+    """A handler whose body never ends."""
+
+    async def handler(request):
+        named = {name.replace("_", "-"): value for name, value in headers.items()}
+        response = web.StreamResponse(headers={"Content-Type": "text/html", **named})
+        await response.prepare(request)
+        await response.write(start)
+        while not request.transport.is_closing():
+            await response.write(piece)
+            await asyncio.sleep(pause)
+        return response
+
+    return handler
+
+
+def in_turn(*handlers):
+    """Each request gets the next of these; the last one stays."""
+    left = list(handlers)
+
+    def handler(request):
+        page = left.pop(0) if len(left) > 1 else left[0]
+        return page(request) if callable(page) else page
+
+    return handler
+
+
+@contextmanager
+def closed_port():
+    """A port of ours on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
+def own_dns(monkeypatch, names):
+    """Answer every lookup from `names`: `name:port` to a `Site`, an address pair or an error."""
+
+    async def getaddrinfo(resolver, host, port=0, **how):
+        known = (to for name, to in names.items() if not port and name.startswith(host + ":"))
+        found = names.get(f"{host}:{port}") or next(known, None)
+        if found is None or isinstance(found, Exception):
+            raise found or aiodns.error.DNSError(aiodns.error.ARES_ENOTFOUND, "not found")
+        address, port = found if isinstance(found, tuple) else found.runner.addresses[0]
+        node = SimpleNamespace(family=socket.AF_INET, addr=(address.encode(), port))
+        return SimpleNamespace(nodes=[node])
+
+    monkeypatch.setattr(aiodns.DNSResolver, "getaddrinfo", getaddrinfo)
+    return names
+
+
+def play_public(monkeypatch):
+    """Let `PUBLIC` count as a public address."""
+    for module in (connector, frontier, messages):
+        monkeypatch.setattr(
+            module, "is_private", lambda name: name != PUBLIC and addresses.is_private(name)
+        )
+
+
+def tls_for(folder, *names):
+    """A server's TLS context, and the file of the authority that signed it."""
+    import ssl
+
+    import trustme
+
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert(*names).configure_cert(context)
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    return context, folder / "ca.pem"
