@@ -5,7 +5,7 @@ from crawls import SITE, bare, broken, line, saved, url
 from sites import command
 
 from acrawl import Page
-from acrawl.analysis.audit import CHECKS, MAX_NAMED, Audit
+from acrawl.analysis.audit import CHECKS, Audit
 
 
 def audit_of(pages):
@@ -22,8 +22,8 @@ def found(pages):
 
 
 def test_a_sound_site_passes_every_check():
-    results = audit_of([line("/", "/a", "https://far.test/"), line("/a", "/")]).results()
-    assert [(r["count"], r["not_checked"]) for r in results] == [(0, None)] * len(CHECKS)
+    results = audit_of([line("/", "/a"), line("/a", "/")]).results()
+    assert [(r["status"], r["not_checked"]) for r in results] == [("passed", None)] * len(CHECKS)
 
 
 @pytest.mark.parametrize(
@@ -62,10 +62,10 @@ def test_a_broken_link_names_the_pages_that_hold_it():
     }
 
 
-def test_a_link_on_every_page_is_counted_in_full_and_named_in_part():
+def test_a_link_on_every_page_is_named_with_them_all():
     pages = [broken("/gone"), *(line(f"/{n}", "/gone") for n in range(250))]
     [finding] = audit_of(pages).result("broken-links")["findings"]
-    assert (finding["page_count"], len(finding["pages"])) == (250, MAX_NAMED)
+    assert (finding["page_count"], len(finding["pages"])) == (250, 250)
 
 
 def test_a_server_that_turns_the_crawler_away_leaves_its_link_unverified():
@@ -80,7 +80,7 @@ def test_a_server_that_turns_the_crawler_away_leaves_its_link_unverified():
 
 def test_an_invalid_seed_is_a_broken_link():
     page = Page(url="not a url", final_url="not a url", error="invalid_url")
-    assert found([page]) == {"broken-links": {"not a url": []}}
+    assert found([line("/"), page]) == {"broken-links": {"not a url": []}}
 
 
 def test_two_redirects_are_a_chain_and_a_cookie_bounce_is_none():
@@ -156,7 +156,7 @@ def test_depth_is_the_shortest_path_not_the_crawlers_route():
     ("checks", "status", "said"),
     [
         ("broken-links", 3, f"  {SITE}/gone  404\n      on {SITE}/\n"),
-        ("missing-title,needs-js", 0, ""),
+        ("missing-title,needs-js", 3, "Check needs-js is partial. The crawl left out 1 linked"),
         ("all", 3, "Check noindex failed"),
         ("orphans", 3, "Check orphans could not run"),
         ("broken", 2, "there is no check 'broken'; use broken-links, "),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
+from acrawl.analysis import coverage
 from acrawl.analysis.linkgraph import Node
 from acrawl.base.page import Page
 from acrawl.base.wording import clipped, counted, sized
@@ -15,10 +16,10 @@ LONG_DESCRIPTION = 160
 DEEP_LINKS = 4
 SLOW_MS = 1000
 HEAVY_BYTES = 10**6
-#: A finding names at most this many other pages. Its `page_count` counts them all.
-MAX_NAMED = 100
 
 Severity = Literal["error", "warning", "notice"]
+#: `failed` has findings. `partial` has none, but did not see everything.
+Status = Literal["passed", "failed", "partial", "not_run"]
 
 
 class Finding(TypedDict):
@@ -27,6 +28,8 @@ class Finding(TypedDict):
     #: For a link, the pages that hold it; for a duplicate, the other pages.
     pages: list[str]
     page_count: int
+    #: For a link, its text on each of `pages`. Empty where the crawl did not keep link texts.
+    texts: list[str]
 
 
 class Result(TypedDict):
@@ -34,7 +37,8 @@ class Result(TypedDict):
     title: str
     severity: Severity
     about: str
-    #: Why this crawl cannot tell; else None.
+    status: Status
+    #: What the check did not see, and how to see it. A failed check may have this too.
     not_checked: str | None
     count: int
     findings: list[Finding]
@@ -42,6 +46,7 @@ class Result(TypedDict):
 
 Finder = Callable[[SiteMap], Iterable[Finding]]
 Obstacle = Callable[[SiteMap], str | None]
+Gaps = Callable[[SiteMap], Iterable[str]]
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,10 @@ class Check:
     title: str
     about: str
     find: Finder
+    #: Says why the check cannot run at all.
     obstacle: Obstacle | None
+    #: Says what it has not seen where it does run.
+    gaps: Gaps
 
 
 #: Every check by name, the gravest first.
@@ -71,36 +79,54 @@ class Audit:
 
     def result(self, name: str) -> Result:
         check = CHECKS[name]
-        obstacle = check.obstacle(self.site) if check.obstacle else None
-        findings = [] if obstacle else list(check.find(self.site))
+        site = self.site
+        obstacle = coverage.nothing_read(site) or (check.obstacle and check.obstacle(site))
+        findings = [] if obstacle else list(check.find(site))
+        unseen = obstacle or " ".join(check.gaps(site)) or None
         return Result(
             name=name,
             title=check.title,
             severity=check.severity,
             about=check.about,
-            not_checked=obstacle,
+            status=_status(bool(obstacle), bool(findings), bool(unseen)),
+            not_checked=unseen,
             count=len(findings),
             findings=findings,
         )
 
 
-def _check(severity: Severity, title: str, needs: Obstacle | None = None) -> Callable[..., Finder]:
+def _status(has_obstacle: bool, has_findings: bool, has_gaps: bool) -> Status:
+    if has_obstacle:
+        return "not_run"
+    return "failed" if has_findings else "partial" if has_gaps else "passed"
+
+
+def _check(
+    severity: Severity,
+    title: str,
+    needs: Obstacle | None = None,
+    gaps: Gaps = coverage.unread_pages,
+) -> Callable[..., Finder]:
     """Register a check. The function gives it its name, and the docstring is shown to users."""
 
     def register(find: Finder) -> Finder:
         about = " ".join((find.__doc__ or "").format_map(globals()).split())
-        CHECKS[find.__name__.replace("_", "-")] = Check(severity, title, about, find, needs)
+        CHECKS[find.__name__.replace("_", "-")] = Check(severity, title, about, find, needs, gaps)
         return find
 
     return register
 
 
 def _meta(site: SiteMap) -> str | None:
-    return None if "headings" in site.keys else "The crawl has no meta part."
+    return None if "headings" in site.keys else "The crawl has no meta part. Do not --omit it."
 
 
 def _any_text(site: SiteMap) -> str | None:
-    return None if site.keys & {"text", "content", "markdown"} else "The crawl has no text."
+    return (
+        None
+        if site.keys & {"text", "content", "markdown"}
+        else "The crawl has no text. Do not --omit it."
+    )
 
 
 def _a_whole_host(site: SiteMap) -> str | None:
@@ -111,14 +137,16 @@ def _a_whole_host(site: SiteMap) -> str | None:
 
 
 def _finding(page: Node, detail: str | None) -> Finding:
-    return Finding(url=page.final_url, detail=clipped(detail or "", 300), pages=[], page_count=0)
+    return Finding(
+        url=page.final_url, detail=clipped(detail or "", 300), pages=[], page_count=0, texts=[]
+    )
 
 
 def _links(site: SiteMap, details: dict[str, str]) -> list[Finding]:
     """Findings about URLs, with the pages that hold them; the most linked first."""
     found = [
-        Finding(url=url, detail=details[url], pages=pages, page_count=site.inbound(url))
-        for url, pages in site.holders(details, MAX_NAMED).items()
+        Finding(url=url, detail=details[url], pages=pages, page_count=len(pages), texts=[])
+        for url, pages in site.holders(details).items()
     ]
     return sorted(found, key=lambda finding: -finding["page_count"])
 
@@ -160,7 +188,7 @@ def _duplicates(
         first, *others = group.values()
         if others:
             yield _finding(first, detail_of(first)) | {
-                "pages": [page.final_url for page in others[:MAX_NAMED]],
+                "pages": [page.final_url for page in others],
                 "page_count": len(others),
             }
 
@@ -188,7 +216,7 @@ def _canonical_fault(site: SiteMap, page: Node, canonical: str) -> str | None:
     return target.other_canonical and f"whose own canonical is {target.canonical}"
 
 
-@_check("error", "Broken links")
+@_check("error", "Broken links", gaps=coverage.unchecked_links)
 def broken_links(site: SiteMap) -> Iterable[Finding]:
     """Links that end in an error. Off-host links and images count with --check-links."""
     return _failures(site, "broken")
@@ -263,7 +291,7 @@ def heavy_pages(site: SiteMap) -> Iterable[Finding]:
         yield _finding(page, "over " * page.truncated + sized(size))
 
 
-@_check("notice", "Unverified links")
+@_check("notice", "Unverified links", gaps=coverage.unchecked_links)
 def unverified_links(site: SiteMap) -> Iterable[Finding]:
     """Links whose server turned the crawler away, or that it could not read. They may be fine."""
     return _failures(site, "unverified")

@@ -246,24 +246,31 @@ class LinkGraph:
         """The last URLs that some other page leads to, through redirects too."""
         return {node.final_url for number, node in self.targets.items() if self._inbound[number]}
 
-    def holders(self, wanted: Iterable[str], limit: int) -> dict[str, list[str]]:
-        """Each wanted URL to at most `limit` pages that link to it."""
+    def holders(self, wanted: Iterable[str]) -> dict[str, list[str]]:
+        """Each wanted URL to the pages that link to it."""
         found: dict[str, list[str]] = {url: [] for url in wanted}
-        unfilled = {self.ids[url] for url in found if url in self.ids}
-        for page in self.pages if unfilled else ():
-            for number in unfilled.intersection(itertools.chain(page.links, page.extras)):
-                holders = found[self.urls[number]]
-                holders.append(page.final_url)
-                if len(holders) == limit:
-                    unfilled.remove(number)
+        numbers = {self.ids[url] for url in found if url in self.ids}
+        for page in self.pages if numbers else ():
+            for number in numbers.intersection(itertools.chain(page.links, page.extras)):
+                found[self.urls[number]].append(page.final_url)
         return found
+
+    @cached_property
+    def _unanswered(self) -> set[int]:
+        linked: set[int] = set()
+        for page in self.pages:
+            linked.update(page.links)
+        return linked.difference(self.targets)
 
     @cached_property
     def unvisited(self) -> Counter[str]:
         """For each crawled host, how many of its linked URLs have no line, nofollow aside."""
-        linked: set[int] = set()
-        for page in self.pages:
-            linked.update(page.links)
         crawled = {page.host for page in self.pages}
-        hosts = (host_of(self.urls[n]) for n in linked.difference(self.targets, self._nofollow))
+        hosts = (host_of(self.urls[n]) for n in self._unanswered - self._nofollow)
         return Counter(host for host in hosts if host in crawled)
+
+    @cached_property
+    def unchecked_offsite(self) -> int:
+        """How many linked URLs on other hosts have no line."""
+        crawled = {page.host for page in self.pages}
+        return sum(host_of(self.urls[n]) not in crawled for n in self._unanswered)

@@ -48,20 +48,16 @@ def verdict(audit: Audit, fail_on: Collection[str]) -> int:
 
     severities = {severity for name in fail_on for severity in _GROUPS.get(name, ())}
     names = [name for name, c in CHECKS.items() if name in fail_on or c.severity in severities]
-    # A check that was asked for by name and could not run must not pass for a clean one.
-    failed = [
-        result
-        for result in audit.results(names)
-        if result["count"] or (result["not_checked"] and result["name"] in fail_on)
-    ]
+    failed = [result for result in audit.results(names) if result["status"] != "passed"]
     for result in failed:
         say("\n".join(_failure_lines(result)))
     return CHECK_FAILED if failed else 0
 
 
 def _failure_lines(result: Result) -> Iterator[str]:
-    if result["not_checked"]:
-        yield f"Check {result['name']} could not run. {result['not_checked']}"
+    if result["status"] != "failed":
+        what = "is partial" if result["status"] == "partial" else "could not run"
+        yield f"Check {result['name']} {what}. {result['not_checked']}"
         return
     yield f"Check {result['name']} failed with {counted(result['count'], 'finding')}:"
     for finding in result["findings"][:_SHOWN_FINDINGS]:
