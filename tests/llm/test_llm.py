@@ -57,11 +57,30 @@ async def test_text_stands_in_for_markdown_and_an_empty_page_costs_nothing(serve
 
 
 @pytest.mark.parametrize(
-    "content", ["<think>Hm.</think>\n\nBlue", [{"type": "thinking"}, {"text": "Blue"}]]
+    "content",
+    [
+        "<think>Hm.</think>\n\nBlue",
+        "The template opened it. Hm.\n</think>\n\nBlue",
+        "</think>Blue",
+        "[THINK]Hm.[/THINK]Blue",
+        "<thought>Hm.</thought>Blue",
+        "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>Blue",
+        [{"type": "thinking"}, {"text": "Blue"}],
+        [{"type": "reasoning", "text": "Hm."}, {"type": "text", "text": "Blue"}],
+    ],
 )
 async def test_thinking_is_no_part_of_the_answer(serve, content):
     server = await StandIn(lambda body: completion(content)).start(serve)
     assert (await ask(server))["answer"] == "Blue"
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["It writes <think>, reasons, and writes </think>.", "It ends at `</think>`.", '["</think>"]'],
+)
+async def test_answer_that_speaks_of_the_tags_is_kept_whole(serve, content):
+    server = await StandIn(content).start(serve)
+    assert (await ask(server))["answer"] == content
 
 
 async def test_requests_in_flight_are_limited(serve):

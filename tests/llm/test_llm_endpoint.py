@@ -17,6 +17,11 @@ from acrawl.llm import Model
 from acrawl.llm.endpoint import base_url, key_for
 
 KEY = "sk-0123456789abcdef"
+HALF = {"message": {"content": "Half a sen"}}
+
+
+def failure_in_200(body):
+    return web.json_response(body, headers={"Retry-After": "0"})
 
 
 @pytest.fixture(autouse=True)
@@ -100,6 +105,31 @@ async def test_parameters_that_the_model_refuses_are_left_out(serve):
     assert server.asked[0]["max_completion_tokens"] == 50
 
 
+@pytest.mark.parametrize("limit", [None, 100, 1500])
+@pytest.mark.parametrize("name", ["max_tokens", "max_completion_tokens"])
+async def test_model_that_thinks_past_the_probes_limit_is_used(serve, name, limit):
+    def gate(body):
+        if "max_tokens" in body and name != "max_tokens":
+            return refusal(400, f"Unsupported parameter: max_tokens. Use {name}.")
+        if body["messages"][-1]["content"] == "Say OK." and body.get(name, 9999) < 1000:
+            return refusal(400, "Could not finish the message because max_tokens was reached.")
+        return None
+
+    server = await StandIn("[1]", gate=gate).start(serve)
+    async with Model(server.config(schema={"type": "array"}, llm_max_tokens=limit)) as model:
+        assert (await annotated(model))["answer"] == [1]
+    assert server.asked[0].get(name) == limit
+    assert "response_format" in server.asked[0]
+
+
+@pytest.mark.parametrize("ending", [None, "stop", "STOP", "eos", "end_turn"])
+async def test_each_servers_word_for_a_whole_answer_is_understood(serve, ending):
+    busy = failure_in_200({"error": {"code": 429, "message": "Slow down"}})
+    server = await StandIn(in_turn(busy, completion("Whole.", ending))).start(serve)
+    async with Model(server.config()) as model:
+        assert (await annotated(model))["answer"] == "Whole."
+
+
 async def test_busy_server_is_asked_again_when_it_says(serve):
     busy = [refusal(429, **{"Retry-After": "1"}), refusal(503, **{"Retry-After": "0"})]
     server = await StandIn(in_turn(*busy, "At last.")).start(serve)
@@ -130,7 +160,13 @@ async def test_dropped_connection_is_retried(serve):
         (lambda: web.Response(body=b"\xff\xfe"), "not that of an OpenAI", 1),
         (lambda: web.Response(body=b'{"a":' * 100_000), "not that of an OpenAI", 1),
         (lambda: web.Response(body=b" " * 17 * 2**20), "over 16 MiB", 1),
-        (lambda: web.json_response({"error": {"message": "Overloaded"}}), "Overloaded", 1),
+        (lambda: failure_in_200({"error": {"message": "Overloaded"}}), "Overloaded", 3),
+        (lambda: failure_in_200({"error": {"code": 402, "message": "No credit"}}), "No credit", 1),
+        (lambda: failure_in_200({"choices": [HALF | {"error": "Lost"}]}), "Lost", 3),
+        (lambda: failure_in_200({"choices": [HALF | {"finish_reason": "error"}]}), "broke off", 3),
+        (lambda: completion("Half a sen", "model_length"), "cut off", 1),
+        (lambda: completion("Half a sen", "MAX_TOKENS"), "cut off", 1),
+        (lambda: completion("Half a sen", "recitation"), "recitation", 1),
         (lambda: web.json_response({"choices": []}), "no answer", 1),
         (lambda: completion(None), "empty", 1),
         (lambda: completion("Half a sen", "length"), "cut off", 1),

@@ -6,6 +6,7 @@ from typing import Any
 
 from acrawl.base.config import Config
 from acrawl.base.errors import InputError
+from acrawl.base.wording import clipped
 from acrawl.llm.endpoint import KEY_VARIABLE, Endpoint
 from acrawl.llm.protocol import (
     Choice,
@@ -25,6 +26,7 @@ from acrawl.llm.question import Question
 _LOCAL_CONTEXT = 4096
 #: The hosted providers refuse a prompt that is too long, and the page is then split further.
 _HOSTED_CONTEXT = 128_000
+_PROBE_TOKENS = 16
 _WORD = re.compile(r"\w+")
 
 
@@ -61,11 +63,17 @@ class Chat:
             raise TooLong(
                 "The server cut the prompt. Set --llm-context to the size of its context."
             )
-        if choice.finish_reason == "length":
+        return self._text_of(choice)
+
+    def _text_of(self, choice: Choice) -> str:
+        if choice.is_cut_off:
             limit = "--llm-max-tokens" if self._config.llm_max_tokens else "the end of its context"
             raise ModelError(f"The answer was cut off at {limit}.")
         if choice.message.refusal or choice.finish_reason == "content_filter":
             raise ModelError("The model declined to answer.")
+        if not choice.is_whole:
+            ending = clipped(self._endpoint.redacted(choice.finish_reason or ""), 60)
+            raise ModelError(f"The model did not finish its answer ({ending}).")
         if not choice.text:
             raise ModelError("The model's answer is empty.")
         return self._endpoint.redacted(choice.text)
@@ -96,18 +104,30 @@ class Chat:
     async def _try_out(self, schema: Mapping[str, Any] | None) -> None:
         """Send a tiny request, leaving out in turn what the server will not take."""
         messages = Question("Say OK.").messages("Nothing.", notes=False, last=True)
+        limit: int | None = _PROBE_TOKENS
         while True:
             try:
-                _, usage = await self._post(messages, schema, 16)
+                _, usage = await self._post(messages, schema, limit)
                 self._first_count = usage.prompt_tokens or 0
                 return
             except Refusal as error:
-                suspects = [name for name in ("temperature", "max_tokens") if name in str(error)]
-                suspects += ["response_format"] * (schema is not None)
-                suspects = [name for name in suspects if name not in self._refused]
-                if error.status not in (400, 422, 500) or not suspects:
+                if error.is_cut_off:
+                    return
+                if error.status not in (400, 422, 500):
                     raise
-                self._refused.add(suspects[0])
+                # The probe's own small limit must not be held against the model.
+                if "token" in str(error) and limit != self._config.llm_max_tokens:
+                    limit = self._config.llm_max_tokens
+                else:
+                    self._refused.add(self._suspect(error, schema is not None))
+
+    def _suspect(self, error: Refusal, has_schema: bool) -> str:
+        """The next parameter to leave out. Raises the error where there is none."""
+        suspects = [name for name in ("temperature", "max_tokens") if name in str(error)]
+        for name in suspects + ["response_format"] * has_schema:
+            if name not in self._refused:
+                return name
+        raise error
 
     async def _post(
         self, messages: list[Message], schema: Mapping[str, Any] | None, max_tokens: int | None

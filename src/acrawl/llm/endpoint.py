@@ -1,8 +1,8 @@
 """HTTP with the model's server: its key, the concurrency limit, the timeout and retries."""
 
 import asyncio
+import itertools
 import os
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ from acrawl.base import urls
 from acrawl.base.config import Config
 from acrawl.base.errors import InputError, OptionError
 from acrawl.base.wording import clipped
-from acrawl.llm.protocol import ModelError, Refusal, Unreachable, reason_in
+from acrawl.llm.protocol import ModelError, Refusal, Unreachable, error_in, reason_in
 from acrawl.net.addresses import is_private
 from acrawl.net.credentials import Proxies
 from acrawl.scheduling.limiter import back_off, retry_after
@@ -102,9 +102,7 @@ class Endpoint:
         """GET, or POST the body, and decode the response. Raises `ModelError`."""
         # The slot is kept between tries, so a server that asks for a pause gets one.
         async with self._slots:
-            status, data = await self._persist(path, body)
-        if status != 200:
-            raise Refusal(status, self._line(reason_in(data)))
+            data = await self._persist(path, body)
         try:
             return msgspec.json.decode(data, type=kind)
         except (ValueError, RecursionError):
@@ -113,18 +111,28 @@ class Endpoint:
                 f"The response is not that of an OpenAI-compatible API: {said}."
             ) from None
 
-    async def _persist(self, path: str, body: dict[str, Any] | None) -> tuple[int, bytes]:
-        for attempt in range(1, self._config.llm_retries + 1):
-            asked = None
-            with suppress(Unreachable):
+    async def _persist(self, path: str, body: dict[str, Any] | None) -> bytes:
+        for attempt in itertools.count(1):
+            asked, is_last = None, attempt > self._config.llm_retries
+            try:
                 response, data = await self._exchange(path, body)
+            except Unreachable:
+                if is_last:
+                    raise
+            else:
+                if (refusal := self._refusal(response.status, data)) is None:
+                    break
                 asked = retry_after(response.headers.get("Retry-After"))
-                may_pass = response.status in (408, 429) or response.status >= 500
-                if not may_pass or (asked or 0) > self._config.max_wait:
-                    return response.status, data
+                if is_last or not refusal.may_pass or (asked or 0) > self._config.max_wait:
+                    raise refusal
             await asyncio.sleep(back_off(attempt) if asked is None else asked)
-        response, data = await self._exchange(path, body)
-        return response.status, data
+        return data
+
+    def _refusal(self, status: int, data: bytes) -> Refusal | None:
+        if status != 200:
+            return Refusal(status, self._line(reason_in(data)))
+        error = error_in(data)
+        return Refusal(error[0], self._line(error[1]), in_body=True) if error else None
 
     async def _exchange(
         self, path: str, body: dict[str, Any] | None

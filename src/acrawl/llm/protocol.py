@@ -10,6 +10,19 @@ _TOO_LONG = re.compile(
     r"|exceeds the maximum number of tokens",
     re.IGNORECASE,
 )
+_LIMIT_REACHED = re.compile(r"max\w*[ _]tokens.{0,40} reached", re.IGNORECASE)
+
+# Servers differ in their values of `finish_reason`. One that is not known counts as a failure.
+_WHOLE = re.compile(r"(stop|eos|end|complete|finish|normal|success).*|")
+_CUT_OFF = re.compile(r"length|max_\w*tokens|context")
+_BROKEN_OFF = frozenset(("error", "abort", "aborted", "insufficient_system_resource"))
+
+#: What opens and what closes the thinking that reasoning models put before their answer.
+_THINKING = (
+    *((f"<{tag}>", f"</{tag}>") for tag in ("think", "thinking", "thought", "seed:think")),
+    ("[THINK]", "[/THINK]"),
+    ("<|channel|>analysis", "<|channel|>final<|message|>"),
+)
 
 
 class ModelError(Exception):
@@ -25,11 +38,21 @@ class Unreachable(ModelError):
 
 
 class Refusal(ModelError):
-    """A response with an error status."""
+    """A response with an error status, or a 200 whose body reports an error."""
 
-    def __init__(self, status: int, reason: str) -> None:
-        super().__init__(f"The endpoint answered {status}: {reason.rstrip('.')}.")
+    def __init__(self, status: int, reason: str, in_body: bool = False) -> None:
+        what = "reported an error" if in_body else f"answered {status}"
+        super().__init__(f"The endpoint {what}: {reason.rstrip('.')}.")
         self.status = status
+
+    @property
+    def may_pass(self) -> bool:
+        return self.status in (408, 429) or self.status >= 500
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether the model ran, and was still thinking when it reached the limit of tokens."""
+        return self.status == 400 and bool(_LIMIT_REACHED.search(str(self)))
 
     @property
     def is_about_length(self) -> bool:
@@ -47,6 +70,7 @@ class Usage(msgspec.Struct):
 
 
 class _Block(msgspec.Struct):
+    type: str = "text"
     text: str = ""
 
 
@@ -60,14 +84,31 @@ class Choice(msgspec.Struct):
     finish_reason: str | None = None
 
     @property
+    def is_whole(self) -> bool:
+        return bool(_WHOLE.fullmatch((self.finish_reason or "").lower()))
+
+    @property
+    def is_cut_off(self) -> bool:
+        return bool(_CUT_OFF.search((self.finish_reason or "").lower()))
+
+    @property
     def text(self) -> str:
         """The answer, less the thinking that reasoning models put before it."""
         content = self.message.content or ""
         if isinstance(content, list):
-            content = "".join(block.text for block in content)
-        if content.lstrip().startswith("<think>"):
-            content = content.partition("</think>")[2]
-        return content.strip()
+            content = "".join(block.text for block in content if block.type.endswith("text"))
+        return _without_thinking(content.strip()).strip()
+
+
+def _without_thinking(text: str) -> str:
+    for opening, closing in _THINKING:
+        before, closed, after = text.partition(closing)
+        if text.startswith(opening):
+            return after
+        # Many chat templates write the opening tag themselves. An answer may also quote the tags.
+        if closed and opening not in before and not before.endswith("`") and _json(text) is None:
+            return after
+    return text
 
 
 class Completion(msgspec.Struct):
@@ -99,15 +140,33 @@ class Listing(msgspec.Struct):
     data: list[Served] | None
 
 
+def _json(text: str | bytes) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        return None
+
+
 def reason_in(body: bytes) -> str:
     """What an error's body says."""
     if body.lstrip().startswith(b"<"):
         return "a web page"
-    try:
-        said: Any = msgspec.json.decode(body)
-    except (ValueError, RecursionError):
-        return body.decode(errors="replace")
+    return body.decode(errors="replace") if (said := _json(body)) is None else _reason(said)
+
+
+def _reason(said: Any) -> str:
     for key in ("error", "message", "detail"):
         if isinstance(said, dict) and said.get(key):
             said = said[key]
     return str(said)
+
+
+def error_in(body: bytes) -> tuple[int, str] | None:
+    """The status and reason of an error in a 200. Gateways send the 200 before the model runs."""
+    match _json(body):
+        case {"error": error} | {"choices": [{"error": error}, *_]} if error:
+            code = str(error.get("code")) if isinstance(error, dict) else ""
+            return int(code) if re.fullmatch("[45][0-9][0-9]", code) else 500, _reason(error)
+        case {"choices": [{"finish_reason": str(ending)}, *_]} if ending.lower() in _BROKEN_OFF:
+            return 500, f"the model broke off its answer ({ending})"
+    return None
