@@ -78,7 +78,7 @@ def test_microdata_keeps_each_name_with_its_own_item():
         "microdata",
     )
     anvil = {"name": "Anvil", "price": 1299.5, "currency": "EUR", "source": "microdata"}
-    assert found["products"] == [anvil]
+    assert found["products"] == [anvil | {"sku": None}]
 
 
 def test_a_home_page_without_structured_data_is_read_from_its_text():
@@ -157,6 +157,97 @@ def test_a_product_has_its_lowest_price():
     assert offered(ld(thing("ProductGroup", name="Tee", hasVariant=sizes))) == [("Tee", 7, "USD")]
 
 
+def spec(price, kind="UnitPriceSpecification", **more):
+    return thing(kind, price=price, **more)
+
+
+NOT_PAID = [
+    spec(2.4, referenceQuantity={"value": 100, "unitCode": "GRM"}),
+    spec(2.4, unitCode="KGM"),
+    spec(4.99, "DeliveryChargeSpecification"),
+    spec(19, validForMemberTier={"@id": "#gold"}),
+    spec(30, priceType="https://schema.org/StrikethroughPrice"),
+    spec(30, priceType="ListPrice"),
+    spec(2, priceComponentType="https://schema.org/Installment"),
+    spec(20, eligibleQuantity={"minValue": 10}),
+]
+
+
+@pytest.mark.parametrize("other", NOT_PAID)
+def test_a_stated_price_is_the_one_that_a_buyer_pays(other):
+    def price(offers):
+        return offered(ld(thing("Product", name="Tea", offers=offers)))[0][1]
+
+    assert price({"price": "24.00", "priceSpecification": other}) == 24
+    assert price({"priceSpecification": [other, spec(24)]}) == 24
+    assert price([{"priceSpecification": other}, {"price": 24}]) == 24
+    assert price({"priceSpecification": other}) is None
+
+
+@pytest.mark.parametrize(
+    "offers",
+    [
+        [{"price": 19, "validForMemberTier": "Gold"}, {"price": 24}],
+        [{"price": 19, "availability": "https://schema.org/OutOfStock"}, {"price": 24}],
+        {"priceSpecification": [spec(20, valueAddedTaxIncluded=False), spec(24)]},
+        {"priceSpecification": [spec(30), spec(24, priceType="SalePrice")]},
+        {"priceSpecification": spec(24, referenceQuantity={"value": 1, "unitCode": "C62"})},
+        {"priceSpecification": spec(24, referenceQuantity={"value": 2, "valueReference": {}})},
+    ],
+)
+def test_of_several_terms_those_open_to_anyone_count(offers):
+    assert offered(ld(thing("Product", name="Tea", offers=offers))) == [("Tea", 24, None)]
+
+
+def test_a_struck_out_price_in_microdata_is_passed_over():
+    assert offered("""<div itemscope itemtype="https://schema.org/Product"><b itemprop=name>Tea</b>
+        <del><i itemprop=price>30</i></del><i itemprop=price>24</i>""") == [("Tea", 24, None)]
+
+
+@pytest.mark.parametrize(
+    ("stated", "shown", "price"),
+    [
+        (499, "<p>499,– €<p>Versand 4,99 €", 499),
+        (500, "<p>Delivery £5.00", 500),
+        (500, "<p>500 pounds<p>£5.00", 500),
+        (500, "<p>Engraving £5.00", None),
+        ("1.299", "<p>1.299 €", 1299),
+    ],
+)
+def test_another_amount_on_the_page_does_not_replace_a_stated_price(stated, shown, price):
+    assert (
+        offered(ld(thing("Product", name="Urn", offers={"price": stated})) + shown)[0][1] == price
+    )
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "count"),
+    [
+        ({"name": "Galaxy S24"}, {"name": "Galaxy S24+"}, 2),
+        ({"name": "Rice 1.5 kg"}, {"name": "Rice 15 kg"}, 2),
+        ({"name": "Bolt 1/2 in"}, {"name": "Bolt 12 in"}, 2),
+        ({"name": "Learn C"}, {"name": "Learn C#"}, 2),
+        ({"name": "Lens -2"}, {"name": "Lens 2"}, 2),
+        ({"name": "दाल"}, {"name": "दिल"}, 2),
+        ({"name": "Tee", "sku": "A"}, {"name": "Tee", "sku": "B"}, 2),
+        ({"name": "Tee", "offers": {"price": 5}}, {"name": "Tee", "offers": {"price": 7}}, 2),
+        ({"name": "Tee", "sku": "A"}, {"name": "Tee"}, 1),
+        ({"name": "Rice & Peas™, 1.5kg"}, {"name": "rice and peas - 1.5 kg"}, 1),
+    ],
+)
+def test_products_are_one_only_if_nothing_tells_them_apart(one, other, count):
+    pair = [thing("Product", **one), thing("Product", **other)]
+    assert len(offered(ld(*pair))) == count
+    assert len(summary({"/a": ld(pair[0]), "/b": ld(pair[1])})["products"]) == count
+
+
+def test_every_product_is_listed(monkeypatch):
+    monkeypatch.setattr(module, "MAX_PAGES", 5)
+    card = "<li class=product><h3>Pot {}</h3><p class=price><b class=price>£5</b></li>"
+    htmls = {f"/{p}": "".join(card.format(f"{p}-{n}") for n in range(160)) for p in range(6)}
+    assert len(summary(htmls)["products"]) == 960
+
+
 def test_open_graph_supplies_a_missing_price():
     shared = og(og__title="Anvil | Acme", og__price__amount="1,200.00", og__price__currency="CAD")
     assert offered(shared) == [("Anvil", 1200, "CAD")]
@@ -176,6 +267,27 @@ def test_a_price_stated_in_cents_is_corrected_by_the_page():
         ("1 299,50&nbsp;€", [("Anvil", 1299.5, "EUR")]),
         ("<del>£20</del> <ins>£15</ins>", [("Anvil", 15, "GBP")]),
         ("£20 or £15", []),
+        ("499,– € <small>Versand 4,99 €</small>", [("Anvil", 499, "EUR")]),
+        ("CHF 1'299.–", [("Anvil", 1299, "CHF")]),
+        ("₹1,29,999", [("Anvil", 129999, "INR")]),
+        ("£24.00 + £4.99 delivery", [("Anvil", 24, "GBP")]),
+        ("£24.00, free delivery over £50", [("Anvil", 24, "GBP")]),
+        ("24,00 € inkl. Versand", [("Anvil", 24, "EUR")]),
+        ("£24.00 (£2.40 / 100 g)", [("Anvil", 24, "GBP")]),
+        ("24,00 € (1 kg = 2,40 €)", [("Anvil", 24, "EUR")]),
+        ("£24.00 Members: £19.00", [("Anvil", 24, "GBP")]),
+        ("Was £30, now £24. Save £6", [("Anvil", 24, "GBP")]),
+        ("<i class=oldPrice>£30</i> <i class='font-bold gold'>£24</i>", [("Anvil", 24, "GBP")]),
+        ("<i style='text-decoration: line-through'>£30</i> £24", [("Anvil", 24, "GBP")]),
+        ("<del>£30</del> <b class='price font-bold'>£24</b>", [("Anvil", 24, "GBP")]),
+        ("$29 per month", [("Anvil", 29, None)]),
+        ("£4.99 delivery £24.00", []),
+        ("Ask us. Delivery £4.99", []),
+        ("499 Taler, Versand 4,99 €", []),
+        ("<del>£30</del> Sold out", []),
+        ("£2.40/kg", []),
+        ("149,00 € 199,00 €", []),
+        ("149,00 € <s>199,00 €</s> -50,00 €", [("Anvil", 149, "EUR")]),
         ("$19<sup>99</sup>", []),
     ],
 )

@@ -292,6 +292,19 @@ def test_a_site_is_summed_up_in_any_order():
     assert SiteDesign().summary()["pages"] == 0
 
 
+def test_a_colour_or_font_counts_on_every_page_that_uses_it():
+    body = "<body style='color: #222; font-family: Lato'>"
+    loud = "".join(
+        f"<p style='color: #00{n}; background: #{n}f0; font-family: F{n}'>{WORDS}" for n in range(6)
+    )
+    site = SiteDesign()
+    for html in [body + WORDS] * 2 + [body + "Hi" + loud] * 10:
+        site.add(Page(url=SITE, final_url=SITE, design=design(html)))
+    found = site.summary()
+    assert {one["color"]: one["pages"] for one in found["colors"]}["#222222"] == 12
+    assert {one["font"]: one["pages"] for one in found["fonts"]}["Lato"] == 12
+
+
 @pytest.mark.parametrize(
     ("part", "package"), [("design", "tinycss2"), ("business", "phonenumbers")]
 )

@@ -1,18 +1,32 @@
 """What the business sells, and what its customers say."""
 
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from typing import TypeVar
 
 from selectolax.lexbor import LexborNode
 
 from acrawl.base import urls
 from acrawl.content.business.identity import Site, letters
+from acrawl.content.business.prices import (
+    PRICE,
+    Price,
+    ShownPrices,
+    card_price,
+    offered_price,
+    stated_amount,
+)
 from acrawl.content.business.schema import Thing, ancestors, clean, text_of
-from acrawl.content.business.types import Product, Source, Testimonial
+from acrawl.content.business.types import TRUST, Product, Source, Testimonial
 from acrawl.content.html.text import block_text, squeeze
 
-MAX_PRODUCTS = 50
-MAX_TESTIMONIALS = 10
+#: Of one page. It is far more than a shop shows at once.
+MAX_PRODUCTS = 5000
+
+P = TypeVar("P", bound=Product)
 
 _GOODS = frozenset(("Product", "ProductGroup", "IndividualProduct", "ProductModel", "Vehicle"))
 # These are also merely written about, so they count only with a price.
@@ -22,13 +36,9 @@ _SOLD = frozenset(
 _ARTICLES = frozenset(("NewsArticle", "BlogPosting", "ReviewNewsArticle"))
 _RATED = frozenset(("aggregateRating", "review"))
 _STOCKED = frozenset(("offers", "sku", "hasVariant"))
+_IDENTIFIERS = ("sku", "gtin", "gtin13", "gtin12", "gtin14", "gtin8", "isbn", "mpn")
 _NOT_OFFERED = frozenset(("itemReviewed", "hasVariant", "isVariantOf", "model", "mentions"))
 
-_AMOUNT = r"\d{1,3}(?:[., ]\d{3}){1,3}(?:[.,]\d\d)?|\d{1,9}(?:[.,]\d\d?)?"
-_CURRENCY = r"(?:US|CA?|AU?|NZ|R)?\$|[€£¥₹]|USD|EUR|GBP|CAD|AUD|CHF|INR|zł"
-_PRICE = re.compile(
-    rf"({_CURRENCY}) ?({_AMOUNT})(?![\dkKmM])|(?<![\d.,])({_AMOUNT}) ?({_CURRENCY})(?! ?\d)"
-)
 #: A bare $ or ¥ belongs to several currencies.
 _CODES = {
     "€": "EUR",
@@ -43,7 +53,8 @@ _CODES = {
     "A$": "AUD",
     "AU$": "AUD",
 }
-_OLD_PRICE = re.compile(r"compare|was|old|strike|line-through|original|sav(e|ing)|rrp|msrp", re.I)
+# What stands between digits, and a minus sign, are part of a number.
+_PUNCTUATION = re.compile(r"(?P<kept>(?<=\d)[ .,/:-](?=\d)|(?<= )-(?=\d))|[\s.,/:;!'’()|_–—-]")
 _CARD = re.compile(r"product|pricing|plan\b|package|entry-summary", re.IGNORECASE)
 
 _TESTIMONIALS = ":is([class*=testimonial i], [id*=testimonial i]):not(html, body, main, a, li > a)"
@@ -59,16 +70,51 @@ def products(site: Site) -> list[Product]:
     if not site.has_cart and any(_ARTICLES.intersection(thing.types) for thing in site.things):
         return []  # a review of what others sell
     goods = [thing for thing in site.things if (_GOODS | _SOLD).intersection(thing.types)]
-    goods = [thing for thing in goods if thing.role not in _NOT_OFFERED][: 2 * MAX_PRODUCTS]
+    goods = [thing for thing in goods if thing.role not in _NOT_OFFERED][:MAX_PRODUCTS]
     own = (thing for thing in goods if not _is_sold_elsewhere(thing, site))
-    stated = [product for thing in own if (product := _stated(thing))]
+    stated = _from_one_source([product for thing in own if (product := _stated(thing))])
     if not _priced(stated) and len(stated) <= 1 and (shared := _open_graph(site)):
         stated = [{**shared, "name": stated[0]["name"]} if stated else shared]
-    found: dict[str, Product] = {}
-    for product in _priced(stated) or stated or _cards(site):
-        name = site.without_name(product["name"])
-        found.setdefault(letters(name), {**product, "name": name})
-    return _in_units(list(found.values())[:MAX_PRODUCTS], site.doc.text)
+    found = _priced(stated) or stated or list(_cards(site))
+    shown = ShownPrices(site.doc.text)
+    for product in found:
+        product["name"] = site.without_name(product["name"])
+        if product["price"] and product["source"] != "page":
+            product["price"] = shown.corrected(product["price"])
+            product["currency"] = product["currency"] if product["price"] else None
+    return distinct(found)
+
+
+def name_key(name: str) -> str:
+    """A product's name less case, spaces and punctuation. Signs and numbers stay as they are."""
+    text = unicodedata.normalize("NFKC", re.sub("[™®©]", "", name)).casefold().replace("&", "and")
+    return _PUNCTUATION.sub(lambda match: match["kept"] or "", text)
+
+
+def distinct(found: Iterable[P]) -> list[P]:
+    """Each product once. Of equally good descriptions the first is kept."""
+    by_name: dict[str, list[P]] = defaultdict(list)
+    for product in found:
+        by_name[name_key(product["name"])].append(product)
+    return [product for namesakes in by_name.values() for product in _told_apart(namesakes)]
+
+
+def _told_apart(namesakes: list[P]) -> Iterable[P]:
+    """One name is several products if it has several SKUs, or several prices from one source."""
+    ranked = sorted(namesakes, key=_doubt)
+    kept: dict[object, P] = {}
+    with_sku = [product for product in ranked if product["sku"]]
+    if len({product["sku"] for product in with_sku}) > 1:
+        for product in with_sku:
+            kept.setdefault(product["sku"], product)
+    else:
+        for product in takewhile(lambda other: _doubt(other) == _doubt(ranked[0]), ranked):
+            kept.setdefault(product["sku"] or (product["price"], product["currency"]), product)
+    return kept.values()
+
+
+def _doubt(product: Product) -> tuple[bool, int, bool]:
+    return product["price"] is None, TRUST.index(product["source"]), not product["sku"]
 
 
 def _is_sold_elsewhere(thing: Thing, site: Site) -> bool:
@@ -77,104 +123,62 @@ def _is_sold_elsewhere(thing: Thing, site: Site) -> bool:
     return bool(links) and all(link and site.label not in urls.host_of(link) for link in links)
 
 
+def _from_one_source(found: list[Product]) -> list[Product]:
+    """Less microdata's copies of what JSON-LD describes, which may number them differently."""
+    known = {name_key(one["name"]) for one in _priced(found) if one["source"] == "json-ld"}
+    return [
+        one for one in found if one["source"] == "json-ld" or name_key(one["name"]) not in known
+    ]
+
+
 def _priced(found: list[Product]) -> list[Product]:
     return [product for product in found if product["price"]]
 
 
-def _in_units(found: list[Product], text: str) -> list[Product]:
-    """Shop templates leak prices in cents. The page shows what is meant."""
-    shown = {amount for amount, _ in _prices_in(text[:50_000])} if found else set()
-    for product in found:
-        if (price := product["price"]) and price not in shown and price / 100 in shown:
-            product["price"] = price / 100
-    return found
-
-
 def _stated(thing: Thing) -> Product | None:
     is_goods = not _GOODS.isdisjoint(thing.types)
-    price, currency = _lowest_offer(thing)
+    price = offered_price(thing)
     # Sites call themselves a product to get stars in search results: a rating and nothing else.
     is_bait = _RATED.intersection(thing.data) and _STOCKED.isdisjoint(thing.data)
     name = thing.text("name")
     is_real = price or (is_goods and not is_bait)
-    return _product(name, price, currency, thing.source) if name and is_real else None
-
-
-def _lowest_offer(product: Thing) -> tuple[float | None, str | None]:
-    offers = [o for item in (product, *product.things("hasVariant")) for o in item.things("offers")]
-    prices = [
-        (price, terms.text("priceCurrency") or offer.text("priceCurrency"))
-        for offer in [product, *offers[:50]]
-        for terms in (offer, *offer.things("priceSpecification")[:1], *offer.things("offers")[:5])
-        if (price := _stated_amount(terms.text("price") or terms.text("lowPrice")))
-    ]
-    same_currency = [pair for pair in prices if pair[1] == prices[0][1]]
-    return min(same_currency, key=lambda pair: pair[0], default=(None, None))
+    sku = next(filter(None, map(thing.text, _IDENTIFIERS)), None)
+    return _product(name, price, thing.source, sku) if name and is_real else None
 
 
 def _open_graph(site: Site) -> Product | None:
     meta = site.doc.meta
-    prefix = "product" if "product:price:amount" in meta else "og"
-    price = _stated_amount(meta.get(f"{prefix}:price:amount"))
     name = clean(meta.get("og:title"))
-    if not name or not price:  # category pages call themselves products too
-        return None
-    return _product(name, price, meta.get(f"{prefix}:price:currency"), "open-graph")
+    for prefix in ("product:sale_price", "product:price", "og:price"):
+        # Category pages call themselves products too, but have no price.
+        if name and (amount := stated_amount(meta.get(f"{prefix}:amount"))):
+            return _product(name, Price(amount, meta.get(f"{prefix}:currency")), "open-graph")
+    return None
 
 
-def _product(name: str, price: float | None, currency: str | None, source: Source) -> Product:
-    code = _CODES.get(currency or "", currency or "").upper()
-    known = code if price and re.fullmatch("[A-Z]{3}", code) else None
-    return Product(name=name[:200], price=price, currency=known, source=source)
-
-
-def _stated_amount(text: str | None) -> float | None:
-    """schema.org asks for a decimal point, and gets prices as they are displayed too."""
-    if text and re.fullmatch(r"\d{1,9}(\.\d+)?", text):
-        return float(text) or None
-    amounts = re.findall(_AMOUNT, (text or "")[:40])
-    return _amount(amounts[0]) or None if len(amounts) == 1 else None
-
-
-def _amount(text: str) -> float:
-    """A displayed amount: a separator before one or two last digits is the decimal one."""
-    cents = re.search(r"[.,](\d\d?)$", text)
-    whole = re.sub(r"\D", "", text[: cents.start()] if cents else text)
-    return float(f"{whole}.{cents[1] if cents else 0}")
+def _product(name: str, price: Price | None, source: Source, sku: str | None = None) -> Product:
+    amount, sign = price or (None, None)
+    code = _CODES.get(sign or "", sign or "").upper()
+    known = code if re.fullmatch("[A-Z]{3}", code) else None
+    return Product(name=name[:200], price=amount, currency=known, sku=sku, source=source)
 
 
 def _cards(site: Site) -> Iterator[Product]:
     """Product cards and pricing plans that show one name and one current price."""
     cards: dict[int, LexborNode] = {}
-    for node in site.doc.tree.css("[class*=price i]:not(html, body)")[:300]:
-        for card in ancestors(node, 5) if _PRICE.search(squeeze(node.text()[:2000])) else ():
+    for node in site.doc.tree.css("[class*=price i]:not(html, body)")[: 10 * MAX_PRODUCTS]:
+        for card in ancestors(node, 5) if PRICE.search(squeeze(node.text()[:2000])) else ():
             if card.mem_id in cards or card.tag in ("body", "main"):
                 break
             if _CARD.search(card.attrs.get("class") or "") and card.css_first("h1, h2, h3, h4, h5"):
                 cards[card.mem_id] = card
                 break
-    for card in list(cards.values())[: 2 * MAX_PRODUCTS]:
+    for card in list(cards.values())[:MAX_PRODUCTS]:
         titles = card.css(":is(h1, h2, h3, h4, h5)")
-        if len(titles) == 1 and len(prices := _current_prices(card)) == 1:
+        if len(titles) == 1 and (price := card_price(card)):
             name = text_of(titles[0])
-            if 2 < len(name) < 150 and not _PRICE.search(name):
-                yield _product(name, *prices.pop(), "page")
-
-
-def _current_prices(card: LexborNode) -> set[tuple[float, str]]:
-    shown = _prices_in(text_of(card)[:2000])
-    # Digits in neighbouring elements may be cents (19<sup>99</sup>), or another number.
-    if not shown <= _prices_in(squeeze(card.text(separator=" "))[:20_000]):
-        return set()
-    for node in card.css(":is(del, s, strike, [class*=price i])")[:20] if len(shown) > 1 else ():
-        if node.tag in ("del", "s", "strike") or _OLD_PRICE.search(node.attrs.get("class") or ""):
-            shown -= _prices_in(text_of(node)[:2000])
-    return shown
-
-
-def _prices_in(text: str) -> set[tuple[float, str]]:
-    found = _PRICE.findall(text)
-    return {(amount, a or d) for a, b, c, d in found if (amount := _amount(b or c))}
+            if 2 < len(name) < 150 and not PRICE.search(name):
+                yield _product(name, price, "page")
 
 
 def testimonials(site: Site) -> list[Testimonial]:
@@ -185,13 +189,13 @@ def testimonials(site: Site) -> list[Testimonial]:
         if (text := thing.text("reviewBody") or thing.text("description")) and len(text) >= 20
     ]
     found = {letters(one["text"]): one for one in stated or _marked(site)}
-    return list(found.values())[:MAX_TESTIMONIALS]
+    return list(found.values())
 
 
 def _is_praise(review: Thing) -> bool:
     """Whether a review is a customer's and favourable, and not the site's own of something else."""
     for rating in review.things("reviewRating"):
-        value, best = (_stated_amount(rating.text(key)) for key in ("ratingValue", "bestRating"))
+        value, best = (stated_amount(rating.text(key)) for key in ("ratingValue", "bestRating"))
         if value and value < 0.7 * (best or 5):
             return False
     return bool(review.role) or "publisher" not in review.data

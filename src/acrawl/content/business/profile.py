@@ -3,17 +3,18 @@
 import heapq
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Generic, Literal, NamedTuple, TypeVar, cast, get_args
+from typing import Any, Generic, Literal, NamedTuple, TypeVar, cast
 
 import msgspec
 
 from acrawl.base.page import Page
 from acrawl.content.business.contacts import Contacts, phone_detail, phone_key
 from acrawl.content.business.identity import Site, alike, letters
-from acrawl.content.business.offers import products, testimonials
+from acrawl.content.business.offers import distinct, name_key, products, testimonials
 from acrawl.content.business.types import (
+    TRUST,
     Business,
     BusinessSummary,
     Fact,
@@ -25,15 +26,16 @@ from acrawl.content.business.types import (
 )
 from acrawl.content.html.document import Document
 
-#: Pages that a site's facts are drawn from, and as many again with products or testimonials.
+#: Pages that a site's name, address and contacts are drawn from.
 MAX_PAGES = 2000
 
-_TRUST: tuple[Source, ...] = get_args(Source)
 # Chinese and Japanese put no spaces between words, and are counted by character.
 _UNSPACED = re.compile("[\u3040-\u30ff\u4e00-\u9fff]")
 _WORD = re.compile(r"\w\S*")
 
 T = TypeVar("T")
+#: A page's folder depth, the length of its URL, and the URL: least for the top of a site.
+Place = tuple[int, int, str]
 
 
 def page_business(doc: Document) -> Business:
@@ -95,6 +97,20 @@ class _TopPages:
             yield entry.url, msgspec.json.decode(entry.business)
 
 
+class _Firsts(Generic[T]):
+    """For each key the value of the least rank, in the order of their ranks."""
+
+    def __init__(self) -> None:
+        self._best: dict[Hashable, tuple[tuple[Any, ...], T]] = {}
+
+    def add(self, key: Hashable, rank: tuple[Any, ...], value: T) -> None:
+        if key not in self._best or rank < self._best[key][0]:
+            self._best[key] = rank, value
+
+    def __iter__(self) -> Iterator[T]:
+        return (value for _, value in sorted(self._best.values(), key=lambda pair: pair[0]))
+
+
 @dataclass
 class _Seen(Generic[T]):
     page: str
@@ -118,20 +134,17 @@ class SiteBusiness:
 
     def __init__(self) -> None:
         self._pages = _TopPages()
-        self._with_products = _TopPages()
-        self._with_testimonials = _TopPages()
+        self._products: _Firsts[SiteProduct] = _Firsts()
+        self._testimonials: _Firsts[SiteTestimonial] = _Firsts()
         self._totals: Counter[str] = Counter()
 
     def add(self, page: Page) -> None:
         if not page.ok or not page.business:
             return
         business, url = cast(Business, page.business), page.final_url
-        entry = _Entry(-url.rstrip("/").count("/"), -len(url), url, msgspec.json.encode(business))
-        self._pages.add(entry)
-        if business["products"]:
-            self._with_products.add(entry)
-        if business["testimonials"]:
-            self._with_testimonials.add(entry)
+        depth = url.rstrip("/").count("/")
+        self._pages.add(_Entry(-depth, -len(url), url, msgspec.json.encode(business)))
+        self._add_offers(url, (depth, len(url), url), business)
         self._totals.update(pages=1, words=business["words"], selling=len(business["products"][:1]))
 
     def summary(self) -> BusinessSummary:
@@ -149,31 +162,29 @@ class SiteBusiness:
             emails=[_fact(seen.values[0], seen) for seen in _commonest(emails)],
             phones=[_fact(max(seen.values, key=phone_detail), seen) for seen in _commonest(phones)],
             social=[SiteSocial(**s.values[0], page=s.page, pages=len(s.values)) for s in social],
-            products=self._products(),
+            products=distinct(self._products),
             product_pages=self._totals["selling"],
-            testimonials=self._testimonials(),
+            testimonials=list(self._testimonials),
             words=self._totals["words"],
             words_per_page=round(self._totals["words"] / (self._totals["pages"] or 1)),
         )
 
-    def _products(self) -> list[SiteProduct]:
-        """Each product once, from the page that knows most about it."""
-        best: dict[str, tuple[tuple[bool, int, int], SiteProduct]] = {}
-        for url, business in self._with_products:
-            for product in business["products"]:
-                trust = _TRUST.index(product["source"])
-                rank = (product["price"] is None, trust, len(business["products"]))
-                key = letters(product["name"])
-                if rank < best[key][0] if key in best else len(best) < 500:
-                    best[key] = rank, SiteProduct(**product, page=url)
-        return [product for _, product in best.values()]
-
-    def _testimonials(self) -> list[SiteTestimonial]:
-        found = (
-            (url, one) for url, page in self._with_testimonials for one in page["testimonials"]
-        )
-        tally = _tally(found, lambda one: letters(one["text"]))
-        return [SiteTestimonial(**seen.values[0], page=seen.page) for seen in tally[:50]]
+    def _add_offers(self, url: str, place: Place, business: Business) -> None:
+        for at, one in enumerate(business["products"]):
+            product = SiteProduct(**one, page=url)
+            product.setdefault("sku", None)  # older crawls have none
+            key = (
+                name_key(one["name"]),
+                product["sku"],
+                one["price"],
+                one["currency"],
+                one["source"],
+            )
+            # A product's own page comes before the lists that show it.
+            self._products.add(key, (len(business["products"]), *place, at), product)
+        for at, quote in enumerate(business["testimonials"]):
+            cited = SiteTestimonial(**quote, page=url)
+            self._testimonials.add(letters(quote["text"]), (*place, at), cited)
 
 
 def _own_pages(pages: list[tuple[str, Business]]) -> list[tuple[str, Business]]:
@@ -199,7 +210,7 @@ def _agreed(
         return None
 
     def rank(seen: _Seen[tuple[str, Source]]) -> tuple[int, bool, int]:
-        trust = min(_TRUST.index(source) for _, source in seen.values)
+        trust = min(TRUST.index(source) for _, source in seen.values)
         return trust, seen.page != pages[0][0], -len(seen.values)
 
     best = min(_tally(stated, lambda pair: letters(pair[0])), key=rank)

@@ -13,8 +13,9 @@ from acrawl.content.html.document import Document
 from acrawl.content.html.text import block_text, squeeze
 
 #: Things, and microdata properties, read of one page.
-MAX_THINGS = 2000
+MAX_THINGS = 20_000
 MAX_TEXT = 600
+STRUCK_OUT = ("del", "s", "strike")
 
 _TAG = re.compile(r"</?[a-z][^<>]*>", re.IGNORECASE)
 _NO_VALUE = frozenset(("", "null", "undefined", "none", "n/a", "-"))
@@ -33,10 +34,15 @@ class Thing:
     @property
     def types(self) -> list[str]:
         names = as_list(self.data.get("@type"))
-        return [name.rpartition("/")[2].rpartition(":")[2] for name in names if type(name) is str]
+        return [_last_part(name) for name in names if type(name) is str]
 
     def text(self, name: str) -> str | None:
         return next(iter(self.texts(name)), None)
+
+    def term(self, name: str) -> str:
+        """A value of an enumeration without its prefix, such as `InStock`. Empty if absent."""
+        ids = (thing.text("@id") for thing in self.things(name))
+        return _last_part(self.text(name) or next(ids, None) or "")
 
     def texts(self, name: str) -> list[str]:
         """A property's values as text. That of a thing is its name."""
@@ -53,6 +59,10 @@ class Thing:
         if isinstance(value, dict) and len(value) <= 2 and type(value.get("@id")) is str:
             return self.ids.get(value["@id"], value)
         return value
+
+
+def _last_part(name: str) -> str:
+    return name.rpartition("/")[2].rpartition(":")[2]
 
 
 def as_list(value: Any) -> list[Any]:
@@ -114,6 +124,8 @@ def _microdata(doc: Document) -> list[Data]:
 
 def _value(node: LexborNode, name: str) -> str | None:
     attributes = node.attributes
+    if name == "price" and any(up.tag in STRUCK_OUT for up in (node, *ancestors(node, 3))):
+        return None
     if name in ("url", "sameAs") and "href" in attributes:
         return attributes["href"]
     if (attribute := _VALUE_ATTRIBUTES.get(node.tag or "", "content")) in attributes:

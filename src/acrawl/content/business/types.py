@@ -3,10 +3,11 @@
 Every string but `source`, `network` and `currency` is the site's own text.
 """
 
-from typing import Literal, TypedDict
+from typing import Literal, TypedDict, get_args
 
 #: Where a fact was read, most trusted first.
 Source = Literal["json-ld", "microdata", "open-graph", "page"]
+TRUST: tuple[Source, ...] = get_args(Source)
 
 
 class Social(TypedDict):
@@ -18,6 +19,7 @@ class Product(TypedDict):
     name: str
     price: float | None
     currency: str | None  # ISO 4217
+    sku: str | None  # or a GTIN, ISBN or MPN
     source: Source
 
 
@@ -77,8 +79,8 @@ class BusinessSummary(TypedDict):
     emails: list[Fact]  # up to 20, commonest first; so are phones and social
     phones: list[Fact]
     social: list[SiteSocial]
-    products: list[SiteProduct]  # up to 500
+    products: list[SiteProduct]
     product_pages: int
-    testimonials: list[SiteTestimonial]  # up to 50
+    testimonials: list[SiteTestimonial]
     words: int
     words_per_page: int

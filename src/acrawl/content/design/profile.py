@@ -81,10 +81,14 @@ def finish_design(draft: Draft, sheets: Iterable[Sheet]) -> Design:
         else:
             unread += 1
     shown = list(cascade(draft["boxes"], rules))
-    colors, fonts = usage(shown)
+    color_use, font_use = usage(shown)
+    colors = [Color(color=color, share=share) for color, share in _top(color_use, 100)]
+    fonts = [Font(font=font, share=share) for font, share in _top(_one_spelling(font_use), 20)]
     return Design(
-        colors=[Color(color=color, share=share) for color, share in _top(colors, 5)],
-        fonts=[Font(font=font, share=share) for font, share in _top(_one_spelling(fonts), 3)],
+        colors=colors[:5],
+        fonts=fonts[:3],
+        other_colors=[color["color"] for color in colors[5:]],
+        other_fonts=[font["font"] for font in fonts[3:]],
         responsive=draft["responsive"],
         columns=count_columns(shown),
         sections=draft["sections"],
@@ -264,6 +268,9 @@ class SiteDesign:
         for font in design["fonts"]:
             self._fonts[font["font"]] += round(font["share"] * 1000)
             self._font_pages[font["font"].lower()] += 1
+        # Older crawls have neither list.
+        self._color_pages.update(design.get("other_colors", ()))
+        self._font_pages.update(font.lower() for font in design.get("other_fonts", ()))
         self._columns[design["columns"]] += 1
         self._image_types.update(design["images"]["types"])
         self._totals.update(

@@ -24,6 +24,8 @@ class Design(TypedDict):
 
     colors: list[Color]  # top 5
     fonts: list[Font]  # top 3
+    other_colors: list[str]
+    other_fonts: list[str]
     responsive: bool
     columns: int
     sections: int
