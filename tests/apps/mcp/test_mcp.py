@@ -99,13 +99,14 @@ async def test_by_default_no_tool_reaches_a_private_address(serve):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send a process SIGINT")
-async def test_ctrl_c_ends_it_while_stdin_is_open():
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+async def test_a_signal_ends_it_while_stdin_is_open(stop):
     command = (sys.executable, "-m", "acrawl", "mcp")
     process = await asyncio.create_subprocess_exec(*command, stdin=-1, stdout=-1)
     try:
         process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
         await asyncio.wait_for(process.stdout.readline(), 60)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stop)
         assert await asyncio.wait_for(process.wait(), 30) == 130
     finally:
         await process.communicate(b"")

@@ -27,6 +27,10 @@ def command(config: Config) -> None:
     with needs_extra("mcp"):
         from acrawl.apps.mcp.server import serve
 
-    # The SDK reads stdin in a thread that cannot be stopped, and there is nothing to save.
-    signal.signal(signal.SIGINT, lambda *_: os._exit(130))
-    run_async(serve(operator_policy(config, "max_pages", "rate")))
+    async def serve_until_signal() -> None:
+        # The SDK reads stdin in a thread that cannot be cancelled, and there is nothing to save.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: os._exit(130))
+        await serve(operator_policy(config, "max_pages", "rate"))
+
+    run_async(serve_until_signal())

@@ -1,9 +1,9 @@
 """`acrawl mcp`: the tools on the official SDK's stdio server, with long answers in stretches."""
 
-from collections import OrderedDict
 from typing import Annotated, Any
 
 import msgspec
+from cachetools import LRUCache
 from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
@@ -40,7 +40,7 @@ class _Handlers:
     def __init__(self, tools: Tools) -> None:
         self._tools = tools.all
         self._forms = {name: Form(tool.fields | _PAGING) for name, tool in tools.all.items()}
-        self._answers: OrderedDict[bytes, str] = OrderedDict()
+        self._answers: LRUCache[bytes, str] = LRUCache(KEPT_ANSWERS)
 
     async def list_tools(self, *_: object) -> types.ListToolsResult:
         tools = [
@@ -73,11 +73,10 @@ class _Handlers:
         text = self._answers.get(key) if offset else None
         if text is None:
             text = await self._tools[name].run(asked, progress)
-        self._answers.pop(key, None)
         if len(text) > length:
             self._answers[key] = text
-        if len(self._answers) > KEPT_ANSWERS:
-            self._answers.popitem(last=False)
+        else:
+            self._answers.pop(key, None)
         return _stretch(name, text, offset, length)
 
 
