@@ -69,7 +69,7 @@ async def test_jobs_on_one_host_share_its_rate(serve, tmp_path):
 
 @pytest.mark.parametrize("places", [1, 2])
 async def test_a_small_job_finishes_beside_an_endless_one(serve, tmp_path, monkeypatch, places):
-    monkeypatch.setattr(jobs, "TURN", 0.2)
+    monkeypatch.setattr(jobs, "TIME_SLICE", 0.2)
     monkeypatch.setattr(jobs, "TICK", 0.05)
     site = await serve({"*": endless, "/robots.txt": "", "/small": links()})
     async with service(tmp_path, max_jobs=places, rate=100) as api:

@@ -2,8 +2,9 @@
 
 import difflib
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Annotated, Any
 
 import msgspec
@@ -37,13 +38,22 @@ SEEDS = Field(Annotated[list[_Address], Meta(min_length=1)], "The URLs to start 
 class Form:
     fields: Mapping[str, Field]
 
+    @cached_property
+    def required(self) -> list[str]:
+        return [name for name, field in self.fields.items() if field.required]
+
     def schema(self) -> dict[str, Any]:
         return {
             "type": "object",
             "properties": {name: field.schema() for name, field in self.fields.items()},
-            "required": [name for name, field in self.fields.items() if field.required],
+            "required": self.required,
             "additionalProperties": False,
         }
+
+    def optional(self, names: Iterable[str]) -> "Form":
+        """A form of those of these fields that this one has, with none required."""
+        chosen = (name for name in names if name in self.fields)
+        return Form({name: replace(self.fields[name], required=False) for name in chosen})
 
     def defaults(self) -> dict[str, Any]:
         keywords = {name: field.keywords for name, field in self.fields.items()}
@@ -52,8 +62,8 @@ class Form:
     def read(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The fields that have a value. Raises `OptionError` for the first that is wrong."""
         values = {name: self._value(name, value) for name, value in given.items()}
-        for name, wanted in self.fields.items():
-            if wanted.required and name not in values:
+        for name in self.required:
+            if name not in values:
                 raise OptionError(name, "this field is required")
         return {name: value for name, value in values.items() if value is not None}
 
@@ -65,7 +75,7 @@ class Form:
         except msgspec.ValidationError as error:
             problem = clipped(str(error).replace("`", "").replace(" - at $", f" at {name}"), 300)
             raise OptionError(name, problem[0].lower() + problem[1:]) from None
-        if self.fields[name] in (URL, SEEDS):
+        if self.fields[name].type in (URL.type, SEEDS.type):
             _check_some_url(name, [value] if isinstance(value, str) else value)
         return value
 

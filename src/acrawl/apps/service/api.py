@@ -17,7 +17,7 @@ from acrawl.apps.service.access import Access
 from acrawl.apps.service.job_run import crawl_form
 from acrawl.apps.service.jobs import Jobs
 from acrawl.apps.service.metrics import Metrics
-from acrawl.apps.service.replies import RefusalError, read_body, read_query, reply
+from acrawl.apps.service.replies import LATER, RefusalError, read_body, read_query, reply
 from acrawl.apps.service.store import Job
 from acrawl.apps.service.views import FORMATS, Views
 from acrawl.base import urls
@@ -28,7 +28,8 @@ from acrawl.client import Client
 
 JSONL = "application/x-ndjson"
 DEADLINE = 120
-_LATER = {"Retry-After": "1"}
+#: What may change when a job goes on: its limits, and the secrets that are not kept.
+_RESUME_FIELDS = ("max_pages", "max_pages_per_host", "max_depth", "rate", "seeds", "headers")
 
 
 class Crawl(Job, kw_only=True):
@@ -112,6 +113,7 @@ class Api:
         self._max_fetches = max_fetches
         self._fetching: Counter[str] = Counter()
         self._crawl_form = crawl_form(policy)
+        self._resume_form = self._crawl_form.optional(_RESUME_FIELDS)
         self._fetch_form = Form({"url": URL, "deadline": _DEADLINE, **policy.fields()})
 
     def routes(self) -> list[Route]:
@@ -122,7 +124,7 @@ class Api:
             Route("GET", job, self.get_crawl, _json(Crawl)),
             Route("DELETE", job, self.delete_crawl, {}, 204),
             Route("POST", f"{job}/cancel", self.cancel_crawl, _json(Crawl)),
-            Route("POST", f"{job}/resume", self.resume_crawl, _json(Crawl)),
+            Route("POST", f"{job}/resume", self.resume_crawl, _json(Crawl), body=self._resume_form),
             Route("GET", f"{job}/pages", self.get_pages, {JSONL: None}, query=_PAGES_QUERY),
             _view_route("sitemap", self.get_sitemap),
             _view_route("report", self.get_report),
@@ -132,20 +134,14 @@ class Api:
         ]
 
     def _job(self, request: web.Request) -> Job:
-        if job := self._jobs.get(request.match_info["id"]):
-            return job
-        raise RefusalError(404, "There is no such job.")
+        return self._jobs.find(request.match_info["id"])
 
     def _shown(self, job: Job) -> Crawl:
         return Crawl(**msgspec.structs.asdict(job), key=self._access.key(job.id))
 
     async def start_crawl(self, request: web.Request) -> web.Response:
         """Start a job."""
-        asked = await read_body(request, self._crawl_form)
-        self._policy.options({k: v for k, v in asked.items() if k != "seeds"}, asked["seeds"])
-        if self._jobs.is_full:
-            raise RefusalError(429, "Too many jobs are queued.", _LATER)
-        job = self._jobs.add(asked)
+        job = await self._jobs.add(await read_body(request, self._crawl_form))
         return reply(self._shown(job), 201, {"Location": f"/crawls/{job.id}"})
 
     async def list_crawls(self, request: web.Request) -> web.Response:
@@ -159,18 +155,19 @@ class Api:
 
     async def delete_crawl(self, request: web.Request) -> web.Response:
         """Stop a job and remove its files."""
-        await self._jobs.delete(self._job(request))
+        await self._jobs.delete(self._job(request).id)
         return web.Response(status=204)
 
     async def cancel_crawl(self, request: web.Request) -> web.Response:
         """Stop a job and keep its pages. One that is over stays as it is."""
-        await self._jobs.cancel(job := self._job(request))
-        return reply(self._shown(job))
+        await self._jobs.cancel(self._job(request).id)
+        return await self.get_crawl(request)
 
     async def resume_crawl(self, request: web.Request) -> web.Response:
-        """Go on with a job that was cancelled or failed. Any other stays as it is."""
-        self._jobs.resume(job := self._job(request))
-        return reply(self._shown(job))
+        """Go on with a job that was cancelled or failed; with new limits, also with a done one."""
+        changes = await read_body(request, self._resume_form)
+        self._jobs.resume(self._job(request), changes)
+        return await self.get_crawl(request)
 
     async def get_pages(self, request: web.Request) -> web.StreamResponse:
         """The job's records, a line each, as they are written."""
@@ -219,7 +216,7 @@ class Api:
         """Calls that wait for one slow host leave half of the places to the others."""
         host, fetching = urls.host_of(urls.without_login(urls.seed_url(url) or "")), self._fetching
         if fetching.total() >= self._max_fetches or 2 * fetching[host] >= self._max_fetches:
-            raise RefusalError(429, "Too many fetches are in progress.", _LATER)
+            raise RefusalError(429, "Too many fetches are in progress.", LATER)
         fetching[host] += 1
         try:
             yield

@@ -1,35 +1,25 @@
-"""One stretch of a job's running. It starts from the job's files alone, as after a kill."""
+"""One run of a job, until it ends or is stopped. It starts from its files, as after a kill."""
 
 import asyncio
 import logging
 import time
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
-
-import msgspec
+from collections.abc import Awaitable, Callable
+from pathlib import Path
 
 from acrawl.apps.remote import SEEDS, Form, Policy, in_json_terms
-from acrawl.apps.service import tail
+from acrawl.apps.service import figures, tail
 from acrawl.apps.service.store import Job, State, Store
 from acrawl.base.errors import InputError, OutputError
-from acrawl.base.lines import FetchInfo
 from acrawl.base.stats import Stats
 from acrawl.client import Client, Crawl
 
-log = logging.getLogger("acrawl.service")
+CANNOT_WRITE = "The service could not write the crawl. Its log says why."
 
-_decode_head = msgspec.json.Decoder(FetchInfo).decode
+log = logging.getLogger("acrawl.service")
 
 
 def crawl_form(policy: Policy) -> Form:
     return Form({"seeds": SEEDS, **policy.fields()})
-
-
-def summary(stats: Stats, queued: int = 0) -> dict[str, Any]:
-    """A job's `stats`. Memory belongs to the whole service, and a stop is the job's `error`."""
-    figures = stats.summary() | {"queued": queued}
-    return {key: figures[key] for key in figures if key not in ("peak_memory", "stopped", "model")}
 
 
 class JobRun:
@@ -39,29 +29,38 @@ class JobRun:
         store: Store,
         client: Client,
         policy: Policy,
-        ended: Callable[["JobRun"], None],
+        ended: Callable[["JobRun"], Awaitable[None]],
     ) -> None:
         self.job = job
         self.began = time.monotonic()
         #: The state that the job is being stopped for.
-        self.wanted: State | None = None
+        self._wanted: State | None = None
         self._store = store
         self._client = client
         self._policy = policy
         self._crawl: Crawl | None = None
         self._kept: Stats | None = None
-        self.task = asyncio.create_task(self._run())
-        self.task.add_done_callback(lambda _: ended(self))
+        self._crawling = asyncio.create_task(self._run())
+        #: Done once `ended` has returned.
+        self.task = asyncio.create_task(self._call_at_end(ended))
+
+    async def _call_at_end(self, ended: Callable[["JobRun"], Awaitable[None]]) -> None:
+        await asyncio.wait([self._crawling])
+        await ended(self)
+
+    @property
+    def is_crawling(self) -> bool:
+        return not self._crawling.done()
 
     def stop(self, state: State) -> None:
-        if self.wanted is None:  # a second cancellation would cut the clean-up short
-            self.task.cancel()
-        if self.wanted != "cancelled":
-            self.wanted = state
+        if self._wanted is None:  # a second cancellation would cut the clean-up short
+            self._crawling.cancel()
+        if self._wanted != "cancelled":
+            self._wanted = state
 
     @property
     def written(self) -> int:
-        """Lines that this turn has added."""
+        """Lines that this run has added."""
         return self._crawl.stats.pages - self._crawl.stats.resumed if self._crawl else 0
 
     @property
@@ -70,33 +69,38 @@ class JobRun:
 
     def update_stats(self) -> None:
         if self._crawl:
-            self.job.stats = summary(self._kept or self._crawl.stats, self._crawl.queued)
+            self.job.stats = figures.summary(self._kept or self._crawl.stats, self._crawl.queued)
 
     def outcome(self) -> tuple[State, str | None]:
-        """The job's state once the task is done, and why it failed."""
-        if self.task.cancelled():
-            return self.wanted or "queued", None
-        error = self.task.exception()
+        """The job's state once the crawl has ended, and why it failed."""
+        if self._crawling.cancelled():
+            return self._wanted or "queued", None
+        error = self._crawling.exception()
         if isinstance(error, OutputError):
             log.error("%s", error)
-            return "failed", "The service could not write the crawl. Its log says why."
+            return "failed", CANNOT_WRITE
         if isinstance(error, InputError):
             return "failed", in_json_terms(str(error).replace(f"{self._store.folder}/", ""))
         if error:
             log.error("Job %s met a fault in acrawl.", self.job.id, exc_info=error)
             return "failed", "The crawl met a fault in acrawl. The service's log has it."
-        if self.task.result().stopped:
+        if self._crawling.result().stopped:
             wait = self._policy.config.outage_wait
             return "failed", f"Nothing answered for {wait:g} s. Resume the job to go on."
         return "done", None
 
-    async def _run(self) -> Stats:
+    def _new_crawl(self, path: Path) -> Crawl:
         # The operator's limits may have changed since the request was taken.
-        asked = crawl_form(self._policy).read(self._store.request(self.job.id))
+        asked = crawl_form(self._policy).read(self._store.request(self.job, {}))
         seeds = asked.pop("seeds")
+        since = self._store.previous_path(self.job.id) if self.job.since else None
+        options = self._policy.options(asked)
+        return self._client.crawl(seeds, output=path, resume=True, since=since, **options)
+
+    async def _run(self) -> Stats:
         path = self._store.crawl_path(self.job.id)
-        crawl = self._client.crawl(seeds, output=path, resume=True, **self._policy.options(asked))
-        await self._count_lines(crawl.stats)
+        crawl = self._new_crawl(path)
+        await _count_lines(path, crawl.stats)
         try:
             async with crawl:
                 crawl.stats.started -= self.job.stats.get("seconds", 0)
@@ -104,13 +108,12 @@ class JobRun:
                 return await crawl.wait()
         except OutputError:
             # The crawl has counted lines that never reached the file.
-            await self._count_lines(kept := Stats(started=crawl.stats.started))
+            await _count_lines(path, kept := Stats(started=crawl.stats.started))
             self._kept = kept
             raise
 
-    async def _count_lines(self, stats: Stats) -> None:
-        """A job's figures are of its whole file, however often it was stopped."""
-        async for block in tail.blocks(self._store.crawl_path(self.job.id)):
-            for line in block.splitlines():
-                with suppress(msgspec.DecodeError, UnicodeDecodeError):  # the crawl reports it
-                    stats.count(_decode_head(line), b'"needs_js":true' in line)
+
+async def _count_lines(path: Path, stats: Stats) -> None:
+    async for block in tail.blocks(path):
+        for line in block.splitlines():
+            figures.count_line(stats, line)

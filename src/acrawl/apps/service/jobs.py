@@ -1,8 +1,9 @@
 """Which jobs run.
 
-The job that has run least goes first. While every place is taken, a job that has had its turn, and
-has run twice as long as one that waits, goes back to the queue. So a small job waits for one turn
-at most, and a big one is stopped only as often as its running time doubles.
+The job that has run least goes first. While every slot is taken, a job that has used its time
+slice, and has run twice as long as one that waits, is preempted and goes back to the queue. So a
+small job waits for one slice at most, and a big one is preempted only as often as its running time
+doubles.
 
 Only jobs that are not over are held in memory.
 """
@@ -17,14 +18,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from acrawl.apps.remote import Policy
-from acrawl.apps.service.job_run import JobRun, summary
-from acrawl.apps.service.store import Job, State, Store, new_job, now
+from acrawl.apps.service import figures
+from acrawl.apps.service.job_run import CANNOT_WRITE, JobRun
+from acrawl.apps.service.recovery import stored_jobs
+from acrawl.apps.service.replies import LATER, RefusalError
+from acrawl.apps.service.store import Job, State, Store, new_id, now
 from acrawl.base.errors import OutputError
-from acrawl.base.stats import Stats
 from acrawl.client import Client
 
-#: Seconds that a job runs before it may have to make way.
-TURN = 10.0
+#: Seconds that a job runs before it may be preempted.
+TIME_SLICE = 10.0
 #: Seconds between savings of the running jobs' figures.
 TICK = 2.0
 MAX_QUEUED = 10_000
@@ -37,133 +40,168 @@ def _seconds(job: Job) -> float:
 
 
 class Jobs:
-    def __init__(self, store: Store, client: Client, policy: Policy, places: int) -> None:
+    def __init__(self, store: Store, client: Client, policy: Policy, slots: int) -> None:
         self.store = store
         #: Of every job, oldest first.
         self.states: dict[str, State] = {}
         self._client = client
         self._policy = policy
-        self._places = places
+        self._slots = slots
         self._queue: dict[str, Job] = {}
-        self._turns: dict[str, JobRun] = {}
+        self._runs: dict[str, JobRun] = {}
         #: Jobs that are over, though their files could not be made to say so.
         self._unsaved: dict[str, Job] = {}
         self._past_work: Counter[str] = Counter()
         self._has_garbage = False
-        for _, id, state in sorted((job.created_at, job.id, job.state) for job in store.jobs()):
+        found = (
+            (job.created_at, job.id, job.state, None if job.is_over else job)
+            for job in stored_jobs(store)
+        )
+        for _, id, state, unfinished in sorted(found):
             self.states[id] = state
-            if state in ("queued", "running") and (job := store.load(id)):
-                self._move(job, "queued")
+            if unfinished:
+                self._move(unfinished, "queued")
 
     def get(self, id: str) -> Job | None:
-        if turn := self._turns.get(id):
-            turn.update_stats()
-            return turn.job
+        if run := self._runs.get(id):
+            run.update_stats()
+            return run.job
         if id not in self.states:
             return None
-        job = self._queue.get(id) or self._unsaved.get(id) or self.store.load(id)
-        if job is None:  # someone has removed its folder
+        try:
+            return self._queue.get(id) or self._unsaved.get(id) or self.store.load(id)
+        except (OSError, ValueError) as error:  # someone has removed its folder
+            log.warning("Left out %s: %s.", self.store.folder / id, error)
             del self.states[id]
-        return job
+            return None
+
+    def find(self, id: str) -> Job:
+        if job := self.get(id):
+            return job
+        raise RefusalError(404, "There is no such job.")
 
     def newest(self, offset: int, limit: int) -> list[Job]:
         ids = list(itertools.islice(reversed(self.states), offset, offset + limit))
         return list(filter(None, map(self.get, ids)))
 
     def is_active(self, id: str) -> bool:
-        return id in self._turns or id in self._queue
-
-    @property
-    def is_full(self) -> bool:
-        return len(self._queue) >= MAX_QUEUED
+        return id in self._runs or id in self._queue
 
     @property
     def work(self) -> Counter[str]:
         """The `pages` and `requests` of all jobs since the service started."""
-        return sum(map(_work_of, self._turns.values()), self._past_work)
+        return sum(map(_work_of, self._runs.values()), self._past_work)
 
-    def add(self, request: Mapping[str, Any]) -> Job:
-        """Raises `OutputError` if the job cannot be stored."""
-        job = new_job(request, summary(Stats(peak_memory=0, started=1, ended=1)))
-        self.store.create(job, request)
-        self.states[job.id], self._queue[job.id] = job.state, job
-        self._fill_places()
-        return job
+    async def add(
+        self, request: Mapping[str, Any], since: str | None = None, formats: list[str] | None = None
+    ) -> Job:
+        """Raises `OptionError`, and `OutputError` if the job cannot be stored."""
+        self._check(request)
+        if len(self._queue) >= MAX_QUEUED:
+            raise RefusalError(429, "Too many jobs are queued.", LATER)
+        stats = figures.summary(figures.no_stats())
+        job = Job(id=new_id(), since=since, formats=formats, created_at=now(), stats=stats)
+        # A job that reaches the disk must be known, even if its client has gone meanwhile.
+        return await asyncio.shield(self._add(job.with_request(request), request))
 
-    def resume(self, job: Job) -> None:
-        if job.state in ("cancelled", "failed"):
-            self._move(job, "queued")
-            self._fill_places()
+    async def _add(self, job: Job, request: Mapping[str, Any]) -> Job:
+        await asyncio.to_thread(self.store.create, job, request)
+        self._track(job)
+        self._fill_slots()
+        return self.find(job.id)
 
-    async def cancel(self, job: Job) -> None:
+    def _check(self, request: Mapping[str, Any]) -> None:
+        options = {name: value for name, value in request.items() if name != "seeds"}
+        self._policy.options(options, request["seeds"])
+
+    def resume(self, job: Job, changes: Mapping[str, Any]) -> None:
+        """A job that is done goes on only with changes, such as a higher page limit."""
+        if changes and not job.is_over:
+            raise RefusalError(409, "A job's settings can change only once it is over.")
+        if changes or job.state in ("cancelled", "failed"):
+            request = self.store.request(job, changes)
+            if changes:
+                self._check(request)
+                self.store.save_request(job.id, request)
+            self._move(job.with_request(request), "queued")
+            self._fill_slots()
+
+    async def cancel(self, id: str) -> None:
         """Once this returns, the job's file is whole and nothing more is requested for it."""
-        if job.id in self._queue:
+        while run := self._runs.get(id):  # it may just have been preempted, or be resumed
+            run.stop("cancelled")
+            await asyncio.wait([run.task])
+        if job := self._queue.get(id):
             self._move(job, "cancelled")
-        elif turn := self._turns.get(job.id):
-            turn.stop("cancelled")
-            await asyncio.wait([turn.task])
 
-    async def delete(self, job: Job) -> None:
-        while self.is_active(job.id):  # someone may resume it meanwhile
-            await self.cancel(job)
-        self._unsaved.pop(job.id, None)
-        if self.states.pop(job.id, None):
-            await self.store.delete(job.id)
+    async def delete(self, id: str) -> None:
+        await self.cancel(id)
+        self._unsaved.pop(id, None)
+        if self.states.pop(id, None):
+            await self.store.delete(id)
 
     async def run(self) -> None:
         """Until it is cancelled. The jobs that were running then go on at the next start."""
         try:
             while True:
-                self._fill_places()
+                self._fill_slots()
                 await asyncio.sleep(TICK)
-                for turn in self._turns.values():
-                    turn.update_stats()
-                    self._save(turn.job)
-                self._make_way()
+                for run in self._runs.values():
+                    if run.is_crawling:
+                        run.update_stats()
+                        self._save(run.job)
+                self._preempt()
                 self._collect_garbage()
         finally:
-            self._places = 0
-            for turn in self._turns.values():
-                turn.stop("queued")
-            if self._turns:
-                await asyncio.wait([turn.task for turn in self._turns.values()])
+            self._slots = 0
+            for run in self._runs.values():
+                run.stop("queued")
+            if self._runs:
+                await asyncio.wait([run.task for run in self._runs.values()])
 
-    def _fill_places(self) -> None:
-        while self._queue and len(self._turns) < self._places:
-            job = min(self._queue.values(), key=_seconds)
-            self._move(job, "running")
-            self._turns[job.id] = JobRun(job, self.store, self._client, self._policy, self._ended)
+    def _fill_slots(self) -> None:
+        while self._queue and len(self._runs) < self._slots:
+            job = self._move(min(self._queue.values(), key=_seconds), "running")
+            self._runs[job.id] = JobRun(job, self.store, self._client, self._policy, self._ended)
 
-    def _make_way(self) -> None:
-        # A job that has written nothing yet would lose all of its turn, and might never finish.
-        since = time.monotonic() - TURN
-        served = [turn for turn in self._turns.values() if turn.began < since and turn.written]
-        served.sort(key=lambda turn: _seconds(turn.job), reverse=True)
-        for turn, waiting in zip(served, sorted(map(_seconds, self._queue.values())), strict=False):
-            if _seconds(turn.job) > 2 * waiting:
-                turn.stop("queued")
+    def _preempt(self) -> None:
+        # A job that has written nothing yet would lose all of its run, and might never finish.
+        since = time.monotonic() - TIME_SLICE
+        served = [run for run in self._runs.values() if run.began < since and run.written]
+        served.sort(key=lambda run: _seconds(run.job), reverse=True)
+        for run, waiting in zip(served, sorted(map(_seconds, self._queue.values())), strict=False):
+            if _seconds(run.job) > 2 * waiting:
+                run.stop("queued")
 
-    def _ended(self, turn: JobRun) -> None:
-        del self._turns[turn.job.id]
-        self._past_work += _work_of(turn)
+    async def _ended(self, run: JobRun) -> None:
+        """The job is shown as running until its files are on disk."""
+        run.update_stats()
+        job = run.job.moved(*run.outcome())
+        is_saved = await asyncio.to_thread(self._save, job)
+        if not is_saved and job.state == "done":
+            job = job.moved("failed", CANNOT_WRITE)
+        del self._runs[job.id]
+        self._past_work += _work_of(run)
         self._has_garbage = True
-        turn.update_stats()
-        self._move(turn.job, *turn.outcome())
-        self._fill_places()
+        self._track(job, is_saved)
+        self._fill_slots()
 
-    def _move(self, job: Job, state: State, error: str | None = None) -> None:
-        self.states[job.id] = job.state = state
-        job.error, job.finished_at = error, now() if job.is_over else None
+    def _move(self, job: Job, state: State) -> Job:
+        job = job.moved(state)
+        self._track(job, self._save(job))
+        return job
+
+    def _track(self, job: Job, is_saved: bool = True) -> None:
+        self.states[job.id] = job.state
         self._queue.pop(job.id, None)
         self._unsaved.pop(job.id, None)
-        if state == "queued":
+        if job.state == "queued":
             self._queue[job.id] = job
-        if not self._save(job) and job.is_over:
-            self._unsaved[job.id] = job
-        if job.is_over:
-            log.info(
-                "Job %s: %s, pages: %s. %s", job.id, state, job.stats.get("pages"), error or ""
-            )
+        elif job.is_over:
+            if not is_saved:
+                self._unsaved[job.id] = job
+            pages = job.stats.get("pages")
+            log.info("Job %s: %s, pages: %s. %s", job.id, job.state, pages, job.error or "")
 
     def _save(self, job: Job) -> bool:
         try:
@@ -180,5 +218,5 @@ class Jobs:
             gc.collect()
 
 
-def _work_of(turn: JobRun) -> Counter[str]:
-    return Counter(pages=turn.written, requests=turn.requests)
+def _work_of(run: JobRun) -> Counter[str]:
+    return Counter(pages=run.written, requests=run.requests)

@@ -43,7 +43,7 @@ def _operation(route: Route) -> dict[str, Any]:
     }
     if route.body:
         content = {"application/json": {"schema": route.body.schema()}}
-        operation["requestBody"] = {"required": True, "content": content}
+        operation["requestBody"] = {"required": bool(route.body.required), "content": content}
     return operation
 
 

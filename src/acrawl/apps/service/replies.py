@@ -12,6 +12,7 @@ from acrawl.apps.remote import Form
 from acrawl.base.errors import InputError, OptionError, OutputError
 
 MAX_BODY = 4 * 2**20
+LATER = {"Retry-After": "1"}
 
 log = logging.getLogger("acrawl.service")
 
@@ -58,6 +59,8 @@ async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamRe
 
 
 async def read_body(request: web.Request, form: Form) -> dict[str, Any]:
+    if not request.can_read_body and not form.required:
+        return {}
     if request.content_type != "application/json":
         raise RefusalError(415, "Send JSON, with Content-Type: application/json.")
     try:

@@ -1,23 +1,28 @@
 """Jobs on disk. Later releases must open these folders: add keys, and change none.
 
-DATA/ID/job.json       the `Job`, replaced whole
-DATA/ID/request.json   the request as it came, with its secrets; removed once the job is done
-DATA/ID/crawl.jsonl    an ordinary crawl file
+DATA/ID/job.json        the `Job`, replaced whole
+DATA/ID/request.json    the request; one that holds secrets is removed once the job is done
+DATA/ID/crawl.jsonl     an ordinary crawl file
+DATA/ID/previous.jsonl  in a recrawl, a copy of the earlier job's crawl
+
+A request is synced to disk before its job is accepted, and everything else before the job is over.
+What a power cut can take in between, `recovery` rebuilds.
 """
 
 import asyncio
-import logging
+import os
 import secrets
 import shutil
+import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import msgspec
 
 from acrawl.base import lines, urls
-from acrawl.base.errors import InputError, OutputError
+from acrawl.base.errors import InputError, OptionError, OutputError
 from acrawl.base.files import writing
 from acrawl.storage.crawl_file import CrawlFile
 
@@ -28,8 +33,6 @@ _PASSING = ".tmp-"
 
 State = Literal["queued", "running", "done", "cancelled", "failed"]
 
-log = logging.getLogger("acrawl.service")
-
 
 class Job(msgspec.Struct, kw_only=True):
     """A crawl, and how far it has got."""
@@ -37,12 +40,20 @@ class Job(msgspec.Struct, kw_only=True):
     id: str
     state: State = "queued"
     #: The first few, without passwords.
-    seeds: list[str]
-    seed_count: int
+    seeds: list[str] = []
+    seed_count: int = 0
     #: As requested, less the values of headers.
-    options: dict[str, Any]
+    options: dict[str, Any] = {}
+    #: Whether a seed has a password.
+    has_login: bool = False
+    #: The job that this one crawls again.
+    since: str | None = None
+    #: For a job that was started through Firecrawl's API, the formats of its documents.
+    formats: list[str] | None = None
     created_at: str
     finished_at: str | None = None
+    #: Bytes of its crawl file, once it is over.
+    file_size: int | None = None
     error: str | None = None
     stats: dict[str, Any]
 
@@ -50,25 +61,45 @@ class Job(msgspec.Struct, kw_only=True):
     def is_over(self) -> bool:
         return self.state not in ("queued", "running")
 
+    def moved(self, state: State, error: str | None = None) -> Self:
+        """A copy in another state."""
+        job = msgspec.structs.replace(self, state=state, error=error, file_size=None)
+        job.finished_at = now() if job.is_over else None
+        return job
+
+    def with_request(self, request: Mapping[str, Any]) -> Self:
+        """A copy that shows what was requested, without its secrets."""
+        options = dict(request)
+        seeds = options.pop("seeds")
+        if "headers" in options:
+            options["headers"] = dict.fromkeys(options["headers"], "(hidden)")
+        valid = filter(None, map(urls.seed_url, seeds[:SHOWN_SEEDS]))
+        return msgspec.structs.replace(
+            self,
+            seeds=[urls.without_login(url) for url in valid],
+            seed_count=len(seeds),
+            options=options,
+            has_login=any(map(_has_login, seeds)),
+        )
+
+
+def _has_login(seed: str) -> bool:
+    if "@" not in seed:
+        return False
+    url = urls.seed_url(seed)
+    return url is None or urls.without_login(url) != url
+
 
 def now() -> str:
     return lines.timestamp(time.time())
 
 
-def new_job(request: Mapping[str, Any], stats: dict[str, Any]) -> Job:
-    options = dict(request)
-    seeds = options.pop("seeds")
-    if "headers" in options:
-        options["headers"] = dict.fromkeys(options["headers"], "(hidden)")
-    valid = filter(None, map(urls.seed_url, seeds[:SHOWN_SEEDS]))
-    return Job(
-        id=secrets.token_hex(8),
-        seeds=[urls.without_login(url) for url in valid],
-        seed_count=len(seeds),
-        options=options,
-        created_at=now(),
-        stats=stats,
-    )
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+class DamagedError(ValueError):
+    """A file is empty or cut short."""
 
 
 class Store:
@@ -85,6 +116,8 @@ class Store:
         except OSError as error:
             cause = error.strerror or "it cannot be written"
             raise InputError(f"Cannot keep jobs in {folder}: {cause}.") from None
+        for unfinished in folder.glob(_PASSING + "[0-9a-f]" * 16):
+            shutil.rmtree(unfinished, ignore_errors=True)
 
     def close(self) -> None:
         self._lock.close()
@@ -92,30 +125,41 @@ class Store:
     def crawl_path(self, id: str) -> Path:
         return self.folder / id / "crawl.jsonl"
 
-    def jobs(self) -> Iterator[Job]:
-        """Every job that this release can read. Other folders are left as they are."""
-        for folder in self.folder.glob(_PASSING + "[0-9a-f]" * 16):
-            shutil.rmtree(folder, ignore_errors=True)
-        for file in self.folder.glob("*/job.json"):
-            if job := self.load(file.parent.name):
-                yield job
+    def crawl_size(self, id: str) -> int:
+        path = self.crawl_path(id)
+        return path.stat().st_size if path.exists() else 0
 
-    def load(self, id: str) -> Job | None:
+    def previous_path(self, id: str) -> Path:
+        return self.folder / id / "previous.jsonl"
+
+    def ids(self) -> list[str]:
+        return [file.parent.name for file in self.folder.glob("*/job.json")]
+
+    def load(self, id: str) -> Job:
+        """Raises `DamagedError`, another `ValueError` for another format, or `OSError`."""
+        stored = _read(self.folder / id / "job.json")
+        if stored.get("format") != FORMAT:
+            raise ValueError(f"it has format {stored.get('format')}, not {FORMAT}")
+        return msgspec.convert({**stored, "id": id}, Job)
+
+    def stored_request(self, id: str) -> dict[str, Any] | None:
         try:
-            stored = msgspec.json.decode((self.folder / id / "job.json").read_bytes(), type=dict)
-            if stored.get("format") != FORMAT:
-                raise ValueError(f"it has format {stored.get('format')}, not {FORMAT}")
-            return msgspec.convert({**stored, "id": id}, Job)
-        except (OSError, ValueError, msgspec.DecodeError) as error:
-            log.warning("Left out %s: %s.", self.folder / id, error)
+            return _read(self.folder / id / "request.json")
+        except (OSError, ValueError):
             return None
 
-    def request(self, id: str) -> dict[str, Any]:
-        try:
-            data = (self.folder / id / "request.json").read_bytes()
-            return msgspec.json.decode(data, type=dict[str, Any])
-        except (OSError, msgspec.DecodeError):
-            raise InputError("The job's request.json is missing or damaged.") from None
+    def request(self, job: Job, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """What the job was asked, with changes. Raises `OptionError` if a part of it is gone."""
+        if request := self.stored_request(job.id):
+            return request | dict(changes)
+        is_gone = {
+            "seeds": job.has_login or job.seed_count != len(job.seeds),
+            "headers": job.options.get("headers"),
+        }
+        for name in is_gone:
+            if is_gone[name] and name not in changes:
+                raise OptionError(name, "this job's are no longer stored; send them again")
+        return {"seeds": job.seeds, **job.options, **changes}
 
     def create(self, job: Job, request: Mapping[str, Any]) -> None:
         """The folder appears whole or not at all. Raises `OutputError`."""
@@ -123,21 +167,33 @@ class Store:
         try:
             draft.mkdir(mode=0o700)
             (draft / "request.json").write_bytes(msgspec.json.encode(request))
+            if job.since:
+                shutil.copyfile(self.crawl_path(job.since), draft / "previous.jsonl")
+            inputs = list(draft.iterdir())
             (draft / "job.json").write_bytes(_encoded(job))
+            _sync(*inputs, draft)
             draft.rename(self.folder / job.id)
+            _sync(self.folder)
         except OSError as error:
             shutil.rmtree(draft, ignore_errors=True)
             raise OutputError(f"Cannot store the job: {error.strerror}.") from None
 
-    def save(self, job: Job) -> None:
+    def save_request(self, id: str, request: Mapping[str, Any]) -> None:
         """Raises `OutputError`."""
+        _write(self.folder / id / "request.json", msgspec.json.encode(request), durably=True)
+
+    def save(self, job: Job) -> None:
+        """For a job that is over, this waits for the disk. Raises `OutputError`."""
         folder = self.folder / job.id
         try:
-            with writing(folder / "job.json", overwrite=True) as file:
-                file.write(_encoded(job))
-            if job.state == "done":
+            if job.is_over:
+                job.file_size = self.crawl_size(job.id)
+            if job.file_size:
+                _sync(self.crawl_path(job.id))
+            _write(folder / "job.json", _encoded(job), durably=job.is_over)
+            if job.state == "done" and (job.has_login or job.options.get("headers")):
                 (folder / "request.json").unlink(missing_ok=True)
-        except (InputError, OSError) as error:  # the first, if someone has removed the folder
+        except OSError as error:
             raise OutputError(str(error)) from None
 
     async def delete(self, id: str) -> None:
@@ -152,3 +208,37 @@ class Store:
 def _encoded(job: Job) -> bytes:
     stored = {"format": FORMAT, **msgspec.structs.asdict(job)}
     return msgspec.json.format(msgspec.json.encode(stored)) + b"\n"
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
+    except msgspec.ValidationError:
+        raise
+    except msgspec.DecodeError as error:
+        raise DamagedError(f"{path.name} is damaged ({error})") from None
+
+
+def _write(path: Path, data: bytes, durably: bool) -> None:
+    try:
+        with writing(path, overwrite=True) as file:
+            file.write(data)
+            if durably:
+                file.flush()
+                os.fsync(file.fileno())
+        if durably:
+            _sync(path.parent)
+    except (InputError, OSError) as error:  # the first, if someone has removed the folder
+        raise OutputError(str(error)) from None
+
+
+def _sync(*paths: Path) -> None:
+    """Wait until these files, and the names in these folders, are on disk."""
+    is_windows = sys.platform == "win32"  # it opens no folder, and syncs no read-only file
+    for path in paths:
+        if not (is_windows and path.is_dir()):
+            descriptor = os.open(path, os.O_RDWR if is_windows else os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
