@@ -13,3 +13,8 @@ def is_binary(start: bytes, content_type: str) -> bool:
     if start.find(0, 0, SNIFFED) < 0 or start.lstrip().startswith((b"<", b"\xff\xfe", b"\xfe\xff")):
         return False
     return "utf-16" not in content_type.lower()
+
+
+def is_pdf(start: bytes) -> bool:
+    """A script that sends a PDF may put blank lines or a byte order mark before it."""
+    return start[:SNIFFED].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-")

@@ -1,0 +1,1 @@
+"""A PDF read back into headings, paragraphs, lists, code and tables."""
