@@ -1,6 +1,8 @@
-"""Main content on WCXB, beside trafilatura: F1 and CPU time per page, with the parse.
+"""Main content, dates and authors on sites that no training or tuning saw, and on manuals.
 
-python -m benchmarks.quality.content [WCXB.jsonl.xz]
+python -m benchmarks.quality.content [FOLDER]
+
+The peer is trafilatura without comments, and for dates its htmldate. CPU time includes the parse.
 """
 
 import json
@@ -8,9 +10,8 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import compress, islice
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -20,7 +21,7 @@ from acrawl.content.html.text import block_text
 from acrawl.content.main.byline import byline
 from acrawl.content.main.prune import main_content
 from benchmarks.harness.envs import python_env
-from benchmarks.quality import wcxb
+from benchmarks.quality import manuals, segments, wcxb
 
 #: The two take turns, so that a change in the machine's load falls on both.
 BATCH = 100
@@ -28,78 +29,98 @@ PEER = """
 import json, sys, time, trafilatura
 for html, url in json.load(sys.stdin):
     start = time.process_time()
-    text = trafilatura.extract(html, url=url)
-    print(json.dumps([text, time.process_time() - start]))
+    text = trafilatura.extract(html, url=url, include_comments=False)
+    seconds = time.process_time() - start
+    found = trafilatura.extract_metadata(html, default_url=url)
+    print(json.dumps([text, seconds, found.author, found.date]))
 """
 
 Page = dict[str, Any]
 
 
 @dataclass
-class Result:
-    kind: str
-    held_out: bool
-    f1: float
+class Answer:
+    page: Page
+    text: str | None
     seconds: float
+    author: str | None
+    published: str | None
 
 
-def ours(pages: list[Page]) -> Iterator[tuple[str, float]]:
+def ours(pages: list[Page]) -> Iterator[Answer]:
     for page in pages:
+        html, url = page["html"], page["url"] or ""
         start = time.process_time()
-        text = block_text(main_content(Document(page["html"], page["url"] or "")))
-        yield text, time.process_time() - start
+        text = block_text(main_content(Document(html, url)))
+        yield Answer(page, text, time.process_time() - start, *byline(Document(html, url)))
 
 
-def theirs(pages: list[Page]) -> Iterator[tuple[str, float]]:
+def theirs(pages: list[Page]) -> Iterator[Answer]:
     python = python_env("trafilatura", "trafilatura>=2.4,<3")
     jobs = json.dumps([(page["html"], page["url"]) for page in pages]).encode()
-    answers = subprocess.check_output([python, "-W", "ignore", "-c", PEER], input=jobs)
-    return map(json.loads, answers.splitlines())
+    lines = subprocess.check_output([python, "-W", "ignore", "-c", PEER], input=jobs).splitlines()
+    return (Answer(page, *json.loads(line)) for page, line in zip(pages, lines, strict=True))
 
 
-def results(pages: list[Page], answers: Iterable[tuple[str, float]]) -> Iterator[Result]:
-    for page, (text, seconds) in zip(pages, list(answers), strict=True):
-        f1 = wcxb.f1(Counter(wcxb.words(text)), Counter(wcxb.words(page["content"])))
-        yield Result(page["type"], wcxb.held_out(page), f1, seconds)
+def both(pages: list[Page]) -> tuple[list[Answer], list[Answer]]:
+    runs: tuple[list[Answer], list[Answer]] = [], []
+    for start in range(0, len(pages), BATCH):
+        for run, extract in zip(runs, (ours, theirs), strict=True):
+            run += extract(pages[start : start + BATCH])
+    return runs
 
 
-def byline_marks(page: Page) -> Iterator[tuple[str, bool]]:
-    """Whether the author and the day are the reference's, where it has them."""
-    author, published = byline(Document(page["html"], page["url"] or ""))
-    if page["author"]:
-        yield "Author", wcxb.words(author) == wcxb.words(page["author"])
-    if page["published"]:
-        yield "Date", (published or "")[:10] == page["published"][:10]
+def word_f1(run: list[Answer]) -> str:
+    return f"{fmean(wcxb.score(answer.page, answer.text) for answer in run):.3f}"
 
 
-def print_table(runs: dict[str, list[Result]]) -> None:
-    first = runs["acrawl"]
-    groups = {"all pages": [True] * len(first), "held out": [r.held_out for r in first]}
-    for kind in sorted({r.kind for r in first}):
-        groups[f"held out, {kind}"] = [r.held_out and r.kind == kind for r in first]
-    print(f"| | Pages | {' | '.join(runs)} |\n|---|--:|{'--:|' * len(runs)}")
-    for name, members in groups.items():
-        means = [fmean(r.f1 for r in compress(run, members)) for run in runs.values()]
-        print(f"| F1, {name} | {sum(members):,} | {' | '.join(f'{m:.3f}' for m in means)} |")
-    times = [f"{fmean(r.seconds for r in run) * 1000:.1f}" for run in runs.values()]
-    print(f"| CPU per page, ms | {len(first):,} | {' | '.join(times)} |")
+def wcxb_rows(run: list[Answer]) -> dict[str, str]:
+    rows = {"F1": word_f1(run)}
+    for kind, count in Counter(answer.page["type"] for answer in run).most_common():
+        rows[f"F1, {kind} ({count})"] = word_f1([a for a in run if a.page["type"] == kind])
+    return rows | byline_rows(run) | cpu_row(run)
 
 
-def main(path: Path) -> None:
-    runs: dict[str, list[Result]] = {"acrawl": [], "trafilatura": []}
-    marks: dict[str, list[bool]] = {"Author": [], "Date": []}
-    pages = wcxb.pages(path)
-    while batch := list(islice(pages, BATCH)):
-        runs["acrawl"] += results(batch, ours(batch))
-        runs["trafilatura"] += results(batch, theirs(batch))
-        for page in filter(wcxb.held_out, batch):
-            for name, right in byline_marks(page):
-                marks[name].append(right)
-    print_table(runs)
-    print()
-    for name, rights in marks.items():
-        print(f"{name}: right on {sum(rights)} of the {len(rights)} held-out pages that have one.")
+def segments_rows(run: list[Answer]) -> dict[str, str]:
+    marks = sum((segments.marks(answer.page, answer.text) for answer in run), Counter[str]())
+    rows = {name: f"{score:.3f}" for name, score in segments.scores(marks).items()}
+    return rows | byline_rows(run) | cpu_row(run)
+
+
+def byline_rows(run: list[Answer]) -> dict[str, str]:
+    """Of the pages whose reference has one, how many are right, and how many given but wrong."""
+    days = [((a.published or "")[:10], (a.page["published"] or "")[:10]) for a in run]
+    names = [(name_words(a.author), name_words(a.page["author"])) for a in run]
+    return {"Dates": tally(days), "Authors": tally(names)}
+
+
+def name_words(names: str | list[str] | None) -> list[str]:
+    return wcxb.words(" ".join(names) if isinstance(names, list) else names)
+
+
+def tally(pairs: list[tuple[Any, Any]]) -> str:
+    marks = [found == wanted if found else None for found, wanted in pairs if wanted]
+    return f"{marks.count(True)} right and {marks.count(False)} wrong of {len(marks)}"
+
+
+def cpu_row(run: list[Answer]) -> dict[str, str]:
+    return {"CPU per page, ms": f"{fmean(answer.seconds for answer in run) * 1000:.1f}"}
+
+
+def print_table(title: str, *columns: dict[str, str]) -> None:
+    names = ("acrawl", "trafilatura")[: len(columns)]
+    print(f"\n| {title} | {' | '.join(names)} |\n|---|{'--:|' * len(names)}")
+    for row in columns[0]:
+        print(f"| {row} | {' | '.join(column[row] for column in columns)} |")
+
+
+def main(folder: Path) -> None:
+    for corpus, rows in ((segments, segments_rows), (wcxb, wcxb_rows)):
+        pages = [*filter(corpus.held_out, wcxb.pages(folder / corpus.DATA.name))]
+        print_table(f"{corpus.DATA.name}, {len(pages)} pages held out", *map(rows, both(pages)))
+    runs = {name: run for name in manuals.MANUALS if (run := [*ours([*manuals.pages(name)])])}
+    print_table("F1 on manuals", {f"{name} ({len(r)})": word_f1(r) for name, r in runs.items()})
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1:] else wcxb.DATA)
+    main(Path(sys.argv[1]) if sys.argv[1:] else wcxb.DATA.parent)

@@ -23,7 +23,7 @@ def pages(path: Path) -> Iterator[dict[str, Any]]:
 
 def site(page: dict[str, Any]) -> str:
     """The domain that a page belongs to, without subdomains."""
-    host = urlsplit(page["url"] or "").hostname or str(page["id"])
+    host = urlsplit(page["url"] or "").hostname or str(page.get("id"))
     labels = 3 if re.search(r"\.(co|com|org|ac|gov|net|edu)\.\w\w$", host) else 2
     return ".".join(host.split(".")[-labels:])
 
@@ -45,3 +45,7 @@ def f1(found: Counter[str], wanted: Counter[str]) -> float:
     if not wanted:
         return float(not found)
     return 2 * (found & wanted).total() / (found.total() + wanted.total())
+
+
+def score(page: dict[str, Any], text: str | None) -> float:
+    return f1(Counter(words(text)), Counter(words(page["content"])))

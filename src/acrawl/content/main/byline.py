@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
-from typing import Any
 
 from selectolax.lexbor import LexborNode
 
 from acrawl.content.html.document import Document
 from acrawl.content.html.text import block_text, squeeze
+from acrawl.content.main.works import items, listed, works
 
 _AUTHOR_META = (
     *("author", "article:author", "citation_author", "dc.creator", "dcterms.creator"),
@@ -23,8 +23,6 @@ _DATE_META = (
 )
 _AUTHOR_MARKUP = ":is([itemprop~=author], [rel~=author], [class*=author i], [class*=byline i])"
 _DATE_MARKUP = ":is([itemprop~=datePublished], time, [class*=publish i], [class*=date i])"
-#: Things that a page mentions, and that are not the page.
-_NOT_WORKS = frozenset({"WebSite", "Organization", "Person", "ImageObject", "Comment", "Review"})
 #: Names of the parts of a page whose authors and dates are those of something else.
 _ELSEWHERE = re.compile(r"comment|related|sidebar|review|recent|\b(?:aside|nav)\b", re.I)
 _NOT_PUBLICATION = re.compile(r"update|modif|valid|candidate", re.I)
@@ -57,30 +55,12 @@ def byline(doc: Document) -> tuple[str | None, str | None]:
     return author, published
 
 
-def works(doc: Document) -> Iterator[dict[str, Any]]:
-    """The JSON-LD objects that may be the page itself: an article, a product, a question."""
-    for item in _items(doc):
-        for work in (item, *_listed(item.get("mainEntity"))):
-            if isinstance(work, dict) and str(work.get("@type")) not in _NOT_WORKS:
-                yield work
-
-
-def _items(doc: Document) -> Iterator[dict[str, Any]]:
-    for block in doc.jsonld:
-        if isinstance(block, dict):
-            yield from (x for x in (block, *_listed(block.get("@graph"))) if isinstance(x, dict))
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
 def _authors(doc: Document) -> Iterator[str]:
-    names = {str(item["@id"]): item.get("name") for item in _items(doc) if "@id" in item}
+    names = {str(item["@id"]): item.get("name") for item in items(doc) if "@id" in item}
     for work in works(doc):
         people = [
             who.get("name") or names.get(str(who.get("@id"))) if isinstance(who, dict) else who
-            for who in _listed(work.get("author"))
+            for who in listed(work.get("author"))
         ]
         found = filter(None, (_name(who) for who in people if isinstance(who, str)))
         yield ", ".join(dict.fromkeys(found))

@@ -1,27 +1,14 @@
 """Which blocks to keep: the model's opinion, within rules that hold on every page."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate, compress
 
-from acrawl.content.main.features import Survey, words
-from acrawl.content.main.layout import HEADINGS, Part
+from acrawl.content.main import labels
+from acrawl.content.main.features import Survey
+from acrawl.content.main.layout import HEADINGS, Layout, Part, covered
+from acrawl.content.main.names import EXTRA, PLAIN, UNWANTED, rank, words
 
-#: Names of what is never content, unless it holds the page itself.
-_FURNITURE = frozenset(
-    """ads advert advertisement breadcrumb breadcrumbs consent cookie cookiebanner cookies docnav
-    footer gdpr modal nav navbar navfooter navheader navigation newsletter pager pagination popup
-    recommended related share sharing sidebar signup social subscribe""".split()  # noqa: SIM905
-)
-#: Names of what is content only if the model says so.
-_EXTRAS = frozenset(
-    """ad ariahidden aside author banner bio button byline commentlist comments complementary cta
-    form hidden logo menu meta promo skip sponsored sr tags toolbar widget""".split()  # noqa: SIM905
-)
-#: Names of what stands beside a text and belongs to it.
-_NOTES = frozenset({"admonition", "callout", "footnote", "footnotes", "note", "topic", "warning"})
-_PLAIN, _EXTRA, _UNWANTED = range(3)
 _TEXT_TAGS = HEADINGS.union(
     ("p", "pre", "blockquote", "footer", "figcaption"),
     ("table", "td", "th", "ul", "ol", "li", "dt", "dd"),
@@ -30,9 +17,29 @@ _TEXT_TAGS = HEADINGS.union(
 _NEARLY_ALL = 0.8
 _LISTS = frozenset({"ul", "ol", "dl", "tbody"})
 _FEW_BLOCKS = 20
+_TINY = 400
+_TECHNICAL = frozenset({"pre", "dt"})
 _MANUAL_MAKERS = re.compile(
-    r"doc|sphinx|doxygen|(?:md|git)book|v(?:it|u)epress|antora|publican", re.I
+    r"doc|sphinx|doxygen|(?:md|git)book|v(?:it|u)epress|antora|publican|makeinfo|texi2", re.I
 )
+
+
+def manual_body(layout: Layout, meta: Mapping[str, str]) -> list[bool] | None:
+    """Whether to keep each block, if they are the `main` of a manual. That needs no model."""
+    if layout.boxes[0] not in layout.landmarks["main"] or not _is_manual(meta):
+        return None
+    extras = (part for box in layout.boxes for part in box.children if rank(part.names) == EXTRA)
+    keep = [
+        not is_extra or _is_text(block)
+        for block, is_extra in zip(layout.blocks, covered(extras, len(layout.blocks)), strict=True)
+    ]
+    return keep if any(keep) else None
+
+
+def _is_text(block: Part) -> bool:
+    if block.is_link:
+        return block.tag in HEADINGS
+    return block.tag in _TEXT_TAGS or block.size > labels.LONGEST
 
 
 def choose(survey: Survey, chances: list[float], meta: Mapping[str, str]) -> list[bool]:
@@ -40,55 +47,93 @@ def choose(survey: Survey, chances: list[float], meta: Mapping[str, str]) -> lis
     blocks = survey.layout.blocks
     frame = _frame(survey)
     standing = _standing(survey, chances, frame)
-    if min(standing) < _UNWANTED:
-        chances = [p * (rank < _UNWANTED) for p, rank in zip(chances, standing, strict=True)]
-    least = _threshold(blocks, chances)
-    keep = [chance >= least for chance in chances]
-    if survey.title:
-        keep[survey.title.start] = True
-    gaps, welcome = _filling(survey, keep, frame, meta)
-    for number in gaps:
-        keep[number] |= standing[number] in welcome
-    for number in [*_lost_items(survey, keep)]:
-        keep[number] |= standing[number] == _PLAIN
+    keep = _likely(survey, chances, standing)
+    if _is_manual(meta):
+        whole = _whole(survey, keep, frame)
+        # Within the body of a manual, `related` and `sidebar` name parts of the text.
+        is_body = frame or whole.stop < len(blocks)
+        _fill(keep, whole, standing, (PLAIN, UNWANTED) if is_body else (PLAIN,))
+    else:
+        _fill(keep, _missing(survey, keep, frame, meta), standing)
+    _fill(keep, [*_lost_items(survey, keep)], standing)
     # A heading goes with what follows it.
     for block in reversed(blocks[survey.title.start if survey.title else 0 : -1]):
         if keep[block.end] and block.tag in HEADINGS:
-            keep[block.start] |= standing[block.start] == _PLAIN
+            keep[block.start] |= standing[block.start] == PLAIN
+    if not _is_manual(meta):
+        _drop_labels(survey, keep)
+        _drop_tail(survey, keep)
     return keep
 
 
-def _filling(
+def _likely(survey: Survey, chances: list[float], standing: list[int]) -> list[bool]:
+    """The model's choice among the blocks that are not furniture, and the title."""
+    if min(standing) < UNWANTED:
+        chances = [p * (own < UNWANTED) for p, own in zip(chances, standing, strict=True)]
+    least = _threshold(survey.layout.blocks, chances)
+    keep = [chance >= least for chance in chances]
+    if survey.title:
+        keep[survey.title.start] = True
+    return keep
+
+
+def _fill(
+    keep: list[bool], gaps: Iterable[int], standing: list[int], ranks: tuple[int, ...] = (PLAIN,)
+) -> None:
+    """Keep these blocks whatever their chances, if they are of one of the ranks."""
+    for number in gaps:
+        keep[number] |= standing[number] in ranks
+
+
+def _missing(
     survey: Survey, keep: list[bool], frame: Part | None, meta: Mapping[str, str]
-) -> tuple[Sequence[int], tuple[int, ...]]:
-    """The blocks that stay whatever their chances, if they are of one of these ranks."""
-    count = len(keep)
-    manual = bool(_MANUAL_MAKERS.search(meta.get("generator", "")))
-    if not manual and count > _FEW_BLOCKS and _is_promoted(meta):
-        return _gaps(survey, keep), (_PLAIN,)
+) -> Iterable[int]:
+    """The blocks that belong with those that the model chose."""
+    blocks = survey.layout.blocks
+    if _is_promoted(meta) and survey.before[-1] >= _TINY:
+        return _gaps(survey, keep)
     whole = _whole(survey, keep, frame)
-    # Within the body of a manual, `related` and `sidebar` name parts of the text.
-    if manual and (frame or whole.stop < count):
-        return whole, (_PLAIN, _UNWANTED)
-    return whole, (_PLAIN,)
+    if frame or len(blocks) <= _FEW_BLOCKS or any(block.tag in _TECHNICAL for block in blocks):
+        return whole
+    return _gaps(survey, keep) + [n for n in whole if _is_paragraph(blocks[n])]
+
+
+def _is_paragraph(block: Part) -> bool:
+    return block.size > labels.LONGEST and block.tag in _TEXT_TAGS and not block.is_link
+
+
+def _drop_labels(survey: Survey, keep: list[bool]) -> None:
+    for block in compress(survey.layout.blocks, keep):
+        if (label := labels.label(block)) and block is not survey.title:
+            is_short = block.size <= labels.LONGEST
+            points = block.linked * 3 > block.size or (is_short and b":" not in block.text[:-1])
+            if (points and labels.ELSEWHERE.fullmatch(label)) or (
+                is_short and labels.SMALL_PRINT.fullmatch(label)
+            ):
+                keep[block.start] = False
+
+
+def _drop_tail(survey: Survey, keep: list[bool]) -> None:
+    """Drop the pleas at the end, and then a last heading whose text was dropped."""
+    blocks = survey.layout.blocks
+    kept = [block for block in compress(blocks, keep) if block is not survey.title]
+    while len(kept) > 1 and _is_plea(kept[-1]):
+        keep[kept.pop().start] = False
+    for last in kept[1:][-1:]:
+        keep[last.start] = last.tag not in HEADINGS or last.is_link or last is blocks[-1]
+
+
+def _is_plea(block: Part) -> bool:
+    return block.size < _TINY and bool(labels.PLEA.search(block.text.decode().lower()))
+
+
+def _is_manual(meta: Mapping[str, str]) -> bool:
+    return bool(_MANUAL_MAKERS.search(meta.get("generator", "")))
 
 
 def _is_promoted(meta: Mapping[str, str]) -> bool:
     """Pages made to be shared have promotions between their parts. Others can be taken whole."""
     return any(name.startswith(("og:", "twitter:")) for name in meta)
-
-
-def is_plain(names: str) -> bool:
-    """Whether nothing in these names suggests that an element is not content."""
-    return _rank(names) == _PLAIN
-
-
-@lru_cache(4096)
-def _rank(names: str) -> int:
-    found = words(names)
-    if not _FURNITURE.isdisjoint(found):
-        return _UNWANTED
-    return _PLAIN if _EXTRAS.isdisjoint(found) or not _NOTES.isdisjoint(found) else _EXTRA
 
 
 def _frame(survey: Survey) -> Part | None:
@@ -107,26 +152,26 @@ def _standing(survey: Survey, chances: list[float], frame: Part | None) -> list[
     """For each block, the worst rank among the names around it."""
     blocks, boxes = survey.layout.blocks, survey.layout.boxes
     mass = [0.0, *accumulate([b.size * p for b, p in zip(blocks, chances, strict=True)])]
-    standing = [_PLAIN] * len(blocks)
-    ranks = {boxes[0]: _PLAIN}
+    standing = [PLAIN] * len(blocks)
+    ranks = {boxes[0]: PLAIN}
     for box in boxes:
         outer = ranks[box]
         for part in box.children:
-            rank = outer if outer == _UNWANTED else _rank(part.names)
+            own = outer if outer == UNWANTED else rank(part.names)
             # Names such as `has-sidebar` and `tag-cookies` are put on the content itself.
             if (
-                rank <= outer
+                own <= outer
                 or _holds(part, survey.title)
                 or (
                     mass[part.end] - mass[part.start] > 0.4 * mass[-1]
                     and (frame is None or _holds(frame, part) or _holds(part, frame))
                 )
             ):
-                rank = outer
+                own = outer
             if part.children:
-                ranks[part] = rank
+                ranks[part] = own
             else:
-                standing[part.start] = rank
+                standing[part.start] = UNWANTED if survey.aside[part.start] else own
     return standing
 
 
@@ -159,7 +204,14 @@ def _gaps(survey: Survey, keep: list[bool]) -> list[int]:
                 n for n in _kept_span(keep, box) if not keep[n] and blocks[n].tag in _TEXT_TAGS
             ]
             done = box.end
-    return gaps
+    # The caption of a picture above the story is for the model to decide on.
+    story = (block for block in compress(blocks, keep) if block.tag not in HEADINGS)
+    first = next((block.start for block in story if block.size > labels.LONGEST), 0)
+    return [n for n in gaps if n > first or not _is_caption(blocks[n])]
+
+
+def _is_caption(block: Part) -> bool:
+    return "caption" in words(block.names)
 
 
 def _kept_span(keep: list[bool], box: Part) -> range:

@@ -6,44 +6,44 @@ trees, mostly about where the page's mass lies as seen from the block.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import accumulate, repeat
+from itertools import accumulate, compress, count, repeat
 from math import sqrt, tanh
 
+from acrawl.content.html.document import Document
+from acrawl.content.main.asides import asides
 from acrawl.content.main.layout import Layout, Part
 from acrawl.content.main.model import Features, Model, Totals, Weights, trained
+from acrawl.content.main.names import words
 
 PAGE_FEATURES = ("page_size", "page_mean", "page_linked", "page_block_size", "page_core")
 BOX_FEATURES = (
-    *("box_mean", "box_lift", "parent_mean", "branch_mean", "box_prose"),
+    *("box_mean", "box_lift", "branch_mean", "box_prose", "twins"),
     *("fork_share", "fork_height", "best_name", "worst_name"),
 )
 BLOCK_FEATURES = (
-    *("guess", "name", "size", "kind", "copies"),
+    *("guess", "name", "size", "kind", "copies", "linked", "pictured"),
+    *("guess_before", "guess_after", "kin", "rest_of_box"),
     *("from_title", "clutter_from_title", "mass_before", "past_bulk"),
 )
 SHAPES = 12 * 8
 
 _KINDS = {"p": 1, "ul": 2, "ol": 2, "table": 3, "pre": 4, "h4": 5, "h3": 6, "h2": 7, "h1": 8}
-_LETTERS = bytes(c if bytes([c]).isalpha() else 32 for c in range(256)).lower()
 _WIDE_STOPS = tuple(stop.encode() for stop in "。！？：।؟")
 
+_HOPELESS = -9.0
+
 Row = tuple[float, ...]
-
-
-@lru_cache(4096)
-def words(names: str) -> frozenset[str]:
-    """The words in a part's names: `div post_Body-2` has div, post and body."""
-    return frozenset(names.encode().translate(_LETTERS).decode().split())
 
 
 class Survey:
     """What can be said of a page's blocks before any model is asked."""
 
-    def __init__(self, layout: Layout, title: str | None) -> None:
+    def __init__(self, layout: Layout, doc: Document) -> None:
         self.layout = layout
-        self.title = _title_block(layout.blocks, title or "")
+        self.title = _title_block(layout.blocks, doc.title or "")
+        self.aside = asides(layout, self.title, doc)
         #: The size of all the blocks before each one.
         self.before = [0, *accumulate([block.size for block in layout.blocks])]
         texts = [block.text for block in layout.blocks]
@@ -97,14 +97,16 @@ class Guess:
         self.blocks, self.boxes = survey.layout.blocks, survey.layout.boxes
         self.names = [0.0] * len(self.blocks)
         self.odds = self._odds(scorer)
-        masses = [
+        for number in compress(count(), survey.aside):
+            self.odds[number] = _HOPELESS
+        self.masses = masses = [
             block.size * (0.5 + 0.5 * tanh(odds / 2))
             for block, odds in zip(self.blocks, self.odds, strict=True)
         ]
         #: The mass of all the blocks before each one.
         self.before = [0.0, *accumulate(masses)]
         self.total = self.before[-1] + 1e-9
-        self.prose = self._prose(masses)
+        self.prose = self._prose()
         self.core = max(self.boxes, key=self.prose.__getitem__)
 
     def _odds(self, scorer: Scorer) -> list[float]:
@@ -130,10 +132,11 @@ class Guess:
             for block, path, shape in zip(self.blocks, inherited, self.survey.shapes(), strict=True)
         ]
 
-    def _prose(self, masses: list[float]) -> dict[Part, float]:
+    def _prose(self) -> dict[Part, float]:
         """For each box, the unlinked mass of its own blocks and half that of its boxes' own."""
         prose = dict.fromkeys(self.boxes, 1e-9)
         own: dict[Part, float] = {}
+        masses = self.masses
         for box in reversed(self.boxes):
             near = far = 0.0
             for part in box.children:
@@ -160,9 +163,10 @@ class Guess:
         before, sizes, total, core = self.before, self.survey.before, self.total, self.core
         page_mean, most_prose = total / sizes[-1], self.prose[core]
         height = sum([box.start <= core.start and core.end <= box.end for box in self.boxes])
-        around = {self.boxes[0]: (page_mean, -1.0, 1.0, height)}
+        around = {self.boxes[0]: (-1.0, 1.0, height)}
+        twins = Counter([box.names for box in self.boxes])
         for box in self.boxes:
-            parent_mean, branch_mean, fork_share, height = around[box]
+            branch_mean, fork_share, height = around[box]
             start, end = box.start, box.end
             mass = before[end] - before[start]
             mean = mass / (sizes[end] - sizes[start])
@@ -170,7 +174,7 @@ class Guess:
                 fork_share, height = mass / total, height - 1
             if branch_mean < 0 and mass < total / 2:
                 branch_mean = mean
-            seen_from_within = mean, branch_mean, fork_share, height
+            seen_from_within = branch_mean, fork_share, height
             for part in box.children:
                 if part.children:
                     around[part] = seen_from_within
@@ -178,9 +182,10 @@ class Guess:
             branch = mean if branch_mean < 0 else branch_mean
             prose = self.prose[box] / most_prose
             lift = mean / page_mean
-            yield box, (mean, lift, parent_mean, branch, prose, fork_share, height, best, worst)
+            alike = twins[box.names]
+            yield box, (mean, lift, branch, prose, alike, fork_share, height, best, worst)
 
-    def block_columns(self) -> list[list[float]]:
+    def block_columns(self) -> list[Sequence[float]]:
         """The features of the blocks, a list for each. The *bulk* holds most of the mass."""
         survey, blocks, before, total = self.survey, self.blocks, self.before, self.total
         title, count = survey.title.start if survey.title else 0, len(blocks)
@@ -194,12 +199,35 @@ class Guess:
             self.names,
             [block.size for block in blocks],
             [_KINDS.get(block.tag, 0) for block in blocks],
-            [*survey.copies],
+            survey.copies,
+            [block.linked / block.size for block in blocks],
+            [*map(survey.layout.pictured.__contains__, range(count))],
+            [_HOPELESS, *self.odds[:-1]],
+            [*self.odds[1:], _HOPELESS],
+            self._kin(),
+            self._rest_of_box(),
             [*range(-title, count - title)],
             [survey.before[n] - before[n] - at_title for n in range(count)],
             [mass / total for mass in before[:-1]],
             [-1.0] * bulk.start + [0.0] * (bulk.end - bulk.start) + [1.0] * (count - bulk.end),
         ]
+
+    def _kin(self) -> list[float]:
+        """For each block, the share of the mass that is in blocks with the same names."""
+        names = [block.names for block in self.blocks]
+        shares = dict.fromkeys(names, 0.0)
+        for name, mass in zip(names, self.masses, strict=True):
+            shares[name] += mass / self.total
+        return [*map(shares.__getitem__, names)]
+
+    def _rest_of_box(self) -> list[float]:
+        """For each block, the mass that follows it in its box."""
+        before, rest = self.before, [0.0] * len(self.blocks)
+        for box in self.boxes:
+            end = before[box.end]
+            for part in box.children:
+                rest[part.start] = end - before[part.end]
+        return rest
 
 
 class Predictor:

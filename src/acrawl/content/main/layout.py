@@ -6,9 +6,9 @@ parts in it; an element around a single part only adds its names to that part. B
 document order, so those of a box are a range, and a sum over a box is a subtraction.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
 
 from selectolax.lexbor import LexborNode
 
@@ -58,13 +58,19 @@ class Part:
     size: int = 0
     linked: int = 0
 
+    @property
+    def is_link(self) -> bool:
+        """Whether this is a block that is mostly links."""
+        return self.linked * 2 > self.size
+
 
 class Layout:
     """The parts under a root. In `boxes`, a box comes before those within it.
 
     `landmarks` are the `main` and `article` elements. `skipped` are the elements that cannot be
     content, which a layout that is not `strict` reads too. `textless` are those with nothing to
-    read, such as pictures, each with the number of the next block.
+    read, such as pictures, each with the number of the next block. `pictured` are the numbers of
+    the blocks that hold or follow an image.
     """
 
     def __init__(self, root: LexborNode, *, strict: bool = True) -> None:
@@ -73,6 +79,7 @@ class Layout:
         self.landmarks: dict[str, list[Part]] = {"main": [], "article": []}
         self.skipped: list[LexborNode] = []
         self.textless: list[tuple[list[LexborNode], int]] = []
+        self.pictured: set[int] = set()
         self.strict = strict
         self._around_breaks: set[int] = set()
         parts = self._walk(root)
@@ -143,6 +150,8 @@ class Layout:
         while node is not None and node.is_text_node:
             node = node.next
         if node is None:
+            if tag == "img":
+                self.pictured.add(len(self.blocks))
             return [root] if tag == "a" else []
         if node.tag in breaks or root.mem_id in self._around_breaks:
             return None
@@ -154,6 +163,8 @@ class Layout:
             elif inner in breaks:
                 self._mark_path(node, root)
                 return None
+            elif inner == "img":
+                self.pictured.add(len(self.blocks))
             elif inner in _CODE:
                 has_code = True
         if has_code:
@@ -177,7 +188,7 @@ class Layout:
         elif names := self._names(nodes[0], tag) if tag else "text":
             size = len(text)
             linked = 0 if not links else size if links is nodes else min(size, _linked(links))
-            names = names[:LONGEST_NAMES]
+            names = (names + _wrapper_names(nodes, tag))[:LONGEST_NAMES]
             block = Part(nodes, tag, names, number, number + 1, (), text, size, linked)
             self.blocks.append(block)
             parts.append(block)
@@ -204,6 +215,23 @@ class Layout:
     def _add_landmark(self, part: Part, names: str) -> None:
         if (tag := names.partition(" ")[0]) in self.landmarks:
             self.landmarks[tag].append(part)
+
+
+def covered(parts: Iterable[Part], count: int) -> list[bool]:
+    """For each of a layout's `count` blocks, whether it is in one of these parts."""
+    opened = [0] * (count + 1)
+    for part in parts:
+        opened[part.start] += 1
+        opened[part.end] -= 1
+    return [*map(bool, accumulate(opened[:count]))]
+
+
+def _wrapper_names(nodes: list[LexborNode], tag: str) -> str:
+    """The names of an inline element that holds all of a block, such as `em` or `span.credit`."""
+    node = nodes[0].first_child if tag else nodes[0] if len(nodes) == 1 else None
+    if node is None or node.is_text_node or (tag and node.next is not None):
+        return ""
+    return f" {node.tag} {node.attributes.get('class') or ''}"
 
 
 def _remove_code(root: LexborNode) -> None:

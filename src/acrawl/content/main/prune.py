@@ -7,10 +7,11 @@ from selectolax.lexbor import LexborNode
 from acrawl.base.parser import parse_html
 from acrawl.content.html.document import Document
 from acrawl.content.html.text import block_text
-from acrawl.content.main.byline import works
-from acrawl.content.main.choice import choose, is_plain
+from acrawl.content.main.choice import choose, manual_body
 from acrawl.content.main.features import Survey, predictor
 from acrawl.content.main.layout import LONGEST_NAMES, Layout, Part, is_out_of_sight
+from acrawl.content.main.names import PLAIN, rank
+from acrawl.content.main.works import works
 
 #: A page with less text than this may have its content somewhere else.
 _LITTLE = 400
@@ -26,14 +27,16 @@ def main_content(doc: Document) -> list[LexborNode]:
         return []
     layout = read_layout(body)
     described = _described(doc, layout)
-    if layout.blocks:
-        survey = Survey(layout, doc.title)
-        keep = choose(survey, predictor().chances(survey), doc.meta)
-        root = _prune(layout, keep)
-    else:
-        root = body
+    root = _prune(layout, _kept(layout, doc)) if layout.blocks else body
     _tidy(root, layout)
     return [root, *described]
+
+
+def _kept(layout: Layout, doc: Document) -> list[bool]:
+    if keep := manual_body(layout, doc.meta):
+        return keep
+    survey = Survey(layout, doc)
+    return choose(survey, predictor().chances(survey), doc.meta)
 
 
 def read_layout(body: LexborNode) -> Layout:
@@ -107,7 +110,7 @@ def _prune(layout: Layout, keep: list[bool]) -> LexborNode:
 
 def _dropped(part: Part, after_content: bool) -> list[LexborNode]:
     """The nodes to cut with a part. A picture can stay though its caption goes."""
-    if after_content and part.tag == "figcaption" and is_plain(part.names):
+    if after_content and part.tag == "figcaption" and rank(part.names) == PLAIN:
         return part.nodes[0].css("figcaption")
     return part.nodes
 
@@ -116,7 +119,7 @@ def _is_plain(node: LexborNode) -> bool:
     if node.is_text_node:
         return True
     names = f"{node.tag} {node.attributes.get('class') or ''}"
-    return node.tag != "header" and is_plain(names[:LONGEST_NAMES])
+    return node.tag != "header" and rank(names[:LONGEST_NAMES]) == PLAIN
 
 
 def _tidy(root: LexborNode, layout: Layout) -> None:

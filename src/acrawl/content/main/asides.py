@@ -1,0 +1,133 @@
+"""Comments and lists of other stories, which can be many times as long as the story before them.
+
+They are found before the model is asked, since it takes the bulk of a page for its content.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice, takewhile
+
+from acrawl.content.html.document import Document
+from acrawl.content.main import labels
+from acrawl.content.main.layout import HEADINGS, Layout, Part, covered
+from acrawl.content.main.names import words
+from acrawl.content.main.works import works
+
+#: The size of the shortest story, and of a block that counts towards it.
+_STORY, _SENTENCE = 150, 50
+_SEVERAL, _MANY = 3, 10
+_PROSE = HEADINGS | {"p", "pre", "table", ""}
+_COUNT = re.compile(rb"^\d+[^\d.]|\(\d+\)")
+#: How far below its label or its named element a list may lie.
+_DEPTH = 4
+_DISCUSSION_URL = re.compile(
+    r"forum|discuss|/(?:comments|issues?|pulls?|questions?|t|threads?|topic)/|view(?:topic|thread)"
+)
+_DISCUSSION_TYPES = re.compile("DiscussionForumPosting|QAPage|Question")
+
+
+def asides(layout: Layout, title: Part | None, doc: Document) -> list[bool]:
+    """For each block, whether it is in comments or teasers that follow a story."""
+    blocks = layout.blocks
+    start = _end_of_shortest_story(blocks, title)
+    comments: list[Part] = []
+    teasers: list[Part] = []
+    for box in layout.boxes:
+        if box.end > start:
+            parts = [part for part in box.children if part.start >= start]
+            comments += _named_comments(parts)
+            for label, rest in _labelled(parts):
+                comments += _comments_under(label, rest)
+                teasers += _teasers_under(label, rest, blocks)
+    if comments and (_is_discussion(doc) or _is_in_comment(layout, title, start - 1)):
+        comments = []
+    return covered(comments + teasers, len(blocks))
+
+
+def _end_of_shortest_story(blocks: list[Part], title: Part | None) -> int:
+    size = 0
+    for block in islice(blocks, title.end if title else 0, None):
+        if block.size >= _SENTENCE and not block.is_link and block.tag not in HEADINGS:
+            size += block.size
+            if size >= _STORY:
+                return block.end
+    return len(blocks)
+
+
+def _named_comments(parts: list[Part]) -> list[Part]:
+    named = [part for part in parts if "comment" in words(part.names)]
+    return named if named and _is_list(named) else []
+
+
+def _labelled(parts: list[Part]) -> Iterator[tuple[Part, list[Part]]]:
+    """Each heading, or short first line, with its siblings up to the next heading of its kind."""
+    for number, part in enumerate(parts):
+        if 0 < part.size <= labels.LONGEST and (number == 0 or part.tag in HEADINGS):
+            label = labels.label(part)
+            if labels.COMMENTS.fullmatch(label) or labels.ELSEWHERE.fullmatch(label):
+                rest = map(parts.__getitem__, range(number + 1, len(parts)))
+                yield part, [*takewhile(partial(_is_under, part), rest)]
+
+
+def _is_under(label: Part, part: Part) -> bool:
+    return part.tag != label.tag or part.tag not in HEADINGS or (part.is_link and not label.is_link)
+
+
+def _comments_under(label: Part, rest: list[Part]) -> list[Part]:
+    """A manual's chapter on comments has the same heading, but it does not count them."""
+    if not labels.COMMENTS.fullmatch(labels.label(label)):
+        return []
+    if _COUNT.search(label.text) and len(rest) >= _MANY and all(p.tag != "pre" for p in rest):
+        return [label, *rest]
+    items = [*takewhile(lambda part: part.tag not in _PROSE or part.size < _SENTENCE, rest)]
+    return [label, *items] if _is_list(items) else []
+
+
+def _teasers_under(label: Part, rest: list[Part], blocks: list[Part]) -> list[Part]:
+    """The story may go on after them, so they end with the last that is like the first."""
+    if not rest or not labels.ELSEWHERE.fullmatch(labels.label(label)):
+        return []
+    first = rest[0]
+    if _is_list([first]):
+        items = [first]
+    else:
+        step = 2 if first.is_link and len(rest) > 1 and not rest[1].is_link else 1
+        alike = [*takewhile(lambda part: part.tag == first.tag, rest[::step])]
+        items = rest[: len(alike) * step] if len(alike) >= _SEVERAL else []
+    starts = (blocks[part.start : min(part.end, part.start + _MANY)] for part in items)
+    is_linked = all(any(block.linked * 5 > block.size for block in start) for start in starts)
+    return [label, *items] if items and is_linked else []
+
+
+def _is_list(parts: Sequence[Part]) -> bool:
+    """Whether these siblings, or the parts of the largest of them, are several of a kind."""
+    for _ in range(_DEPTH):
+        kinds = Counter(
+            part.names.partition(" ")[0]
+            for part in parts
+            if part.tag not in _PROSE or part.is_link or "comment" in words(part.names)
+        )
+        if not kinds:
+            return False
+        if max(kinds.values()) >= max(_SEVERAL, len(parts) / 3):
+            return True
+        largest = max(parts, key=lambda part: (part.end - part.start, part.size))
+        if largest.tag in ("ul", "ol"):
+            return True
+        parts = largest.children
+    return False
+
+
+def _is_in_comment(layout: Layout, title: Part | None, number: int) -> bool:
+    """Whether what seemed to be the story is the first of the comments."""
+    first = title.end if title else 0
+    around = (box for box in layout.boxes if first <= box.start <= number < box.end)
+    return any("comment" in words(part.names) for part in (layout.blocks[number], *around))
+
+
+def _is_discussion(doc: Document) -> bool:
+    """Whether the replies are what the page is for."""
+    kinds = " ".join(str(work.get("@type")) for work in works(doc))
+    return bool(_DISCUSSION_URL.search(doc.url) or _DISCUSSION_TYPES.search(kinds))
