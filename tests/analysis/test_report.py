@@ -1,10 +1,11 @@
+import csv
 import json
 import random
 import re
 import sys
 
 import pytest
-from crawls import bare, broken, line, lines_of, saved
+from crawls import bare, broken, line, lines_of, saved, url
 from sites import command, graph, links, pages_of, redirect, reply
 
 import acrawl
@@ -58,6 +59,74 @@ async def test_each_output_takes_the_format_of_its_name(tmp_path):
     assert html.read_text("utf-8") == render_html(json.loads(data.read_bytes()))
 
 
+async def test_findings_as_csv_have_a_row_for_each_page_and_each_gap(tmp_path):
+    pages = [line("/", "/a", "/gone", "/unread"), line("/a", "/gone"), broken("/gone")]
+    await command("report", saved(tmp_path / "c.jsonl", pages), "-o", tmp_path / "f.csv")
+    rows = csv.DictReader((tmp_path / "f.csv").read_text("utf-8-sig").splitlines())
+    assert [(r["status"], r["url"], r["page"]) for r in rows if r["check"] == "broken-links"] == [
+        ("partial", "", ""),
+        ("failed", url("/gone"), url("/")),
+        ("failed", url("/gone"), url("/a")),
+    ]
+
+
+@pytest.mark.parametrize(("budget", "to_home"), [(100, 5), (8, 3)])
+def test_each_url_names_the_pages_that_link_to_it(monkeypatch, budget, to_home):
+    monkeypatch.setattr("acrawl.analysis.report.MAX_LINKS", budget)
+    paths = [f"/{n}" for n in range(5)]
+    home, *rest = build_report([line("/", "/", *paths), *(line(p, "/") for p in paths)])[
+        "structure"
+    ]
+    assert (home["inbound"], home["linked_from"]) == (5, [1, 2, 3, 4, 5][:to_home])
+    assert [row["linked_from"] for row in rest] == [[0]] * 5
+
+
+def test_latency_and_weight_are_given_by_section_and_over_the_run():
+    def page(path, ms, size, second):
+        return line(path, elapsed_ms=ms, size=size, fetched_at=f"2026-03-04T05:06:{second:02}.5Z")
+
+    quick = [page(f"/docs/api/{n}", 10.0, 100, 0) for n in range(30)]
+    slow = [page(f"/docs/guide/part/{n}", 200.0, 5000, 2) for n in range(10)]
+    failure = broken("/docs/x", 503, fetched_at=slow[0].fetched_at)
+    speed = build_report([page("/", 10.0, 100, 0), *quick, *slow, failure])["speed"]
+    assert [(s["section"], s["pages"], s["median_ms"], s["bytes"]) for s in speed["sections"]] == [
+        (url("/docs/api/"), 30, 10, 3000),
+        (url("/docs/guide/"), 10, 200, 50_000),
+        (url("/"), 1, 10, 100),
+    ]
+    run = [(i["at"], i["requests"], i["failed"], i["median_ms"], i["bytes"]) for i in speed["run"]]
+    assert run == [(0, 31, 0, 10, 3100), (2, 11, 1, 200, 50_000)]
+
+
+@pytest.mark.parametrize("earlier", ["old.jsonl", "old.json"])
+async def test_since_shows_what_was_fixed_what_broke_and_what_got_slower(tmp_path, earlier):
+    shop = [f"/shop/{n}" for n in range(3)]
+    home = line("/", "/mended", "/breaks", "/unreached", *shop)
+    old = [line("/", "/unlinked", *home.links), line("/breaks"), *map(line, shop)]
+    old += map(broken, ["/mended", "/unlinked", "/unreached"])
+    new = [home, line("/mended"), broken("/breaks"), *(line(p, elapsed_ms=90.0) for p in shop)]
+    await command("report", saved(tmp_path / "old.jsonl", old), "-o", tmp_path / "old.json")
+    saved(tmp_path / "new.jsonl", new)
+
+    result = await command("report", "new.jsonl", "--since", earlier, "-o", "r.json", cwd=tmp_path)
+
+    changes = json.loads((tmp_path / "r.json").read_bytes())["changes"]
+    assert {one["url"]: one["change"] for one in changes["findings"]} == {
+        url("/breaks"): "broke",
+        url("/mended"): "fixed",
+        url("/unlinked"): "fixed",
+        url("/unreached"): "unknown",
+    }
+    assert [one["url"] for one in changes["slower_pages"]] == list(map(url, shop))
+    assert changes["slower_sections"] == [{"url": url("/shop/"), "before_ms": 20, "now_ms": 90}]
+    assert "2 fixed, 1 new, 3 pages slower" in result.err
+
+
+def test_a_crawl_that_read_nothing_has_fixed_nothing():
+    changes = build_report([broken("/", 503)], since=build_report(SMALL))["changes"]
+    assert {one["change"] for one in changes["findings"]} == {"unknown"}
+
+
 async def test_a_crawl_on_stdin_gives_a_page_on_stdout(tmp_path):
     result = await command("report", "-", stdin=saved(tmp_path / "c.jsonl", SMALL).read_bytes())
     assert result.out == render_html(build_report(SMALL))
@@ -67,7 +136,9 @@ async def test_a_crawl_on_stdin_gives_a_page_on_stdout(tmp_path):
     ("arguments", "message"),
     [
         (["c.jsonl", "-o", "new.html", "-o", "old.html"], "old.html exists"),
-        (["c.jsonl", "-o", "r.pdf"], "Use .html, .json or .txt"),
+        (["c.jsonl", "-o", "r.pdf"], "Use .html, .json, .csv or .txt"),
+        (["c.jsonl", "--since", "old.html"], "a report as .json"),
+        (["c.json", "--since", "none.json"], "none.json"),
         (["c.jsonl", "--max-pages", "5"], "--max-pages works only with a URL"),
         (["typo.jsonl"], "There is no file 'typo.jsonl'"),
         (["c.json", "-o", "c.json", "--overwrite"], "c.json is the crawl"),

@@ -1,13 +1,16 @@
 """Everything that a crawl says about a site, as one JSON-ready dict."""
 
+import itertools
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from acrawl.analysis.audit import Audit
 from acrawl.analysis.linkgraph import Node
+from acrawl.analysis.report_changes import changes
 from acrawl.analysis.report_html import render_html
+from acrawl.analysis.report_speed import Phases, by_section, over_the_run, spread
 from acrawl.analysis.resources import Resource
 from acrawl.analysis.suggestions import Suggestions
 from acrawl.base.errors import needs_extra
@@ -20,6 +23,9 @@ __all__ = ["PARTS", "Report", "build_report", "render_html"]
 
 #: What a crawl extracts, beyond the default parts, for a whole report.
 PARTS = ("design", "business")
+
+#: Past this many links, the most linked URLs name only some of the pages that link to them.
+MAX_LINKS = 1_000_000
 
 _MAX_SEEDS = 20
 _DEPTH_BARS = 8
@@ -35,12 +41,12 @@ _LATENCY_LABELS = (
 )
 
 
-def build_report(pages: Iterable[Page]) -> dict[str, Any]:
-    """The report on these pages, whatever their order."""
+def build_report(pages: Iterable[Page], since: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The report on these pages, whatever their order. `since` is an earlier report."""
     report = Report()
     for page in pages:
         report.add(page)
-    return report.to_dict()
+    return report.to_dict(since)
 
 
 class Report:
@@ -54,30 +60,45 @@ class Report:
         self.site = SiteMap(headings=False)
         self._design = SiteDesign()
         self._business = SiteBusiness()
+        self._phases = Phases()
 
     def add(self, page: Page) -> None:
         self.site.add(page)
         self._design.add(page)
         self._business.add(page)
+        self._phases.add(page)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, since: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        report = self._on_its_own()
+        return report | {"changes": changes(since, report, self.site)} if since else report
+
+    def _on_its_own(self) -> dict[str, Any]:
         site = self.site
         latencies = sorted(page.elapsed_ms for page in site.pages if page.elapsed_ms is not None)
         depths = [resource.depth for resource in site.walk() if resource.is_page]
         return {
             "generator": f"acrawl {__version__}",
-            "summary": _about(site) | _totals(site) | _spread(latencies, depths),
+            "summary": _about(site)
+            | _totals(site)
+            | {"max_depth": max(depths, default=None)}
+            | spread(latencies),
             "charts": {
                 "status": _status_chart(site),
                 "depth": _depth_chart(depths),
                 "latency": _latency_chart(latencies),
             },
             "audit": Audit(site).results(),
+            "changes": None,
+            "speed": {
+                "sections": by_section(site.pages),
+                "run": over_the_run(site.nodes),
+                "phases": self._phases.summary(),
+            },
             "suggestions": Suggestions(site).summary(),
             "design": self._design.summary(),
             "business": self._business.summary(),
             "brief": None,
-            "structure": [_row(site, resource) for resource in site.walk()],
+            "structure": _structure(site),
         }
 
 
@@ -105,14 +126,6 @@ def _totals(site: SiteMap) -> dict[str, int]:
         "checked": sum(node.source == "check" for node in site.nodes),
         "not_crawled": site.unvisited.total(),
         "html_bytes": sum(page.size or 0 for page in site.pages),
-    }
-
-
-def _spread(latencies: list[float], depths: list[int]) -> dict[str, float | None]:
-    return {
-        "max_depth": max(depths, default=None),
-        "median_ms": latencies[len(latencies) // 2] if latencies else None,
-        "p95_ms": latencies[len(latencies) * 95 // 100] if latencies else None,
     }
 
 
@@ -148,7 +161,37 @@ def _latency_chart(latencies: list[float]) -> list[dict[str, Any]]:
     return [{"label": label, "count": counts[n]} for n, label in enumerate(_LATENCY_LABELS)]
 
 
-def _row(site: SiteMap, resource: Resource) -> dict[str, Any]:
+def _structure(site: SiteMap) -> list[dict[str, Any]]:
+    resources = list(site.walk())
+    sources = _linked_from(site, resources)
+    return [_row(site, r, sources.get(site.ids.get(r.url, -1), [])) for r in resources]
+
+
+def _linked_from(site: SiteMap, resources: list[Resource]) -> dict[int, list[int]]:
+    """The number of each linked URL, to the positions of the pages that link to it."""
+    most = _fair_share([site.inbound(resource.url) for resource in resources], MAX_LINKS)
+    found: dict[int, list[int]] = {site.ids[r.url]: [] for r in resources if r.url in site.ids}
+    unfilled = set(found)
+    for position, resource in enumerate(resources):
+        page = resource.content
+        held = unfilled.intersection(itertools.chain(page.links, page.extras))
+        for number in held - {site.ids.get(page.final_url, -1)} if resource.is_page else ():
+            found[number].append(position)
+            if len(found[number]) >= most:
+                unfilled.remove(number)
+    return found
+
+
+def _fair_share(sizes: Sequence[int], total: int) -> int:
+    """The largest cap on each size that keeps their sum within `total`; at least 1."""
+    for done, size in enumerate(sorted(sizes)):
+        if size > (share := total // (len(sizes) - done)):
+            return max(share, 1)
+        total -= size
+    return max(sizes, default=1)
+
+
+def _row(site: SiteMap, resource: Resource, linked_from: list[int]) -> dict[str, Any]:
     node, content = resource.node, resource.content
     return {
         "url": node.url,
@@ -166,5 +209,6 @@ def _row(site: SiteMap, resource: Resource) -> dict[str, Any]:
         "size": content.size,
         "elapsed_ms": content.elapsed_ms,
         "inbound": site.inbound(node.url),
+        "linked_from": linked_from,
         "data": resource.data,
     }

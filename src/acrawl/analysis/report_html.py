@@ -8,16 +8,17 @@ import base64
 import hashlib
 import itertools
 import re
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from acrawl.analysis import report_csv
 from acrawl.analysis.suggestions import exclude_file
-from acrawl.base import urls
+from acrawl.base import cells, urls
 from acrawl.base.errors import needs_extra
 from acrawl.base.wording import counted, sized
 
@@ -29,13 +30,16 @@ _COLUMNS = (
     *("url", "depth", "below", "linked", "kind", "outcome", "title", "status", "problem"),
     *("leads_to", "type", "size", "elapsed_ms", "inbound", "data"),
 )
+_CHECK_KEYS = ("name", "title", "severity", "status", "not_checked", "count")
+_SCRIPTS = ("base.js", "table.js", "tree.js", "panel.js", "report.js")
 
 
 def render_html(report: Mapping[str, Any]) -> str:
     """The page for what `build_report` returned."""
-    script = _asset("report.js")
+    script = '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
     return page_template().render(
         report,
+        tally=_tally(report["audit"]),
         excludes=exclude_file(report["suggestions"]),
         style=_asset("report.css"),
         script=script,
@@ -60,11 +64,31 @@ def page_template() -> "Template":
     environment.filters.update(
         counted=counted, sized=sized, number="{:,.0f}".format, web_url=urls.normalize, color=_color
     )
+    environment.filters.update(millis=_millis, duration=_duration)
     return environment.get_template("report.html")
 
 
 def _asset(name: str) -> str:
     return (files("acrawl.analysis") / "report_page" / name).read_text("utf-8")
+
+
+def _tally(audit: Iterable[Mapping[str, Any]]) -> str:
+    counts = Counter(result["status"] for result in audit)
+    statuses = ("failed", "partial", "not_run", "passed")
+    parts = (
+        f"{counts[status]} {status.replace('_', ' ')}" for status in statuses if counts[status]
+    )
+    return f"{counts.total()} checks: {', '.join(parts)}."
+
+
+def _millis(ms: float) -> str:
+    return f"{ms:.1f} ms" if ms < 10 else f"{ms:,.0f} ms"
+
+
+def _duration(seconds: int) -> str:
+    if seconds < 120:
+        return f"{seconds} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
 
 
 def _color(text: str) -> str:
@@ -76,16 +100,24 @@ def _data_blocks(report: Mapping[str, Any]) -> dict[str, str]:
     """Each list that the script draws, as JSON. Findings name URLs by number."""
     numbers: dict[str, int] = defaultdict(itertools.count().__next__)
     rows = [[numbers[row["url"]], *map(row.get, _COLUMNS[1:])] for row in report["structure"]]
-    blocks = {"structure": _embedded({"columns": _COLUMNS, "rows": rows})}
+    blocks = {
+        "structure": {"columns": _COLUMNS, "rows": rows},
+        "linked-from": [row["linked_from"] for row in report["structure"]],
+        "checks": [{key: result[key] for key in _CHECK_KEYS} for result in report["audit"]],
+        "sections": report["speed"]["sections"],
+        "changes": report["changes"],
+        "products": report["business"]["products"],
+        "csv-columns": report_csv.COLUMNS,
+        "cells": {"unfit": cells.UNFIT.pattern, "formula": cells.FORMULA.pattern},
+        # A file that was written anew must not take up the place kept for the old one.
+        "made": f"{report['summary']['finished']} {len(rows)}",
+    }
     for result in report["audit"]:
-        blocks[result["name"]] = _embedded(
-            [
-                (numbers[f["url"]], f["detail"], f["page_count"], [numbers[u] for u in f["pages"]])
-                for f in result["findings"]
-            ]
-        )
-    blocks["products"] = _embedded(report["business"]["products"])
-    return blocks | {"urls": _embedded(list(numbers))}
+        blocks[f"check-{result['name']}"] = [
+            (numbers[f["url"]], f["detail"], [numbers[url] for url in f["pages"]], f["texts"])
+            for f in result["findings"]
+        ]
+    return {name: _embedded(value) for name, value in (blocks | {"urls": list(numbers)}).items()}
 
 
 def _embedded(value: Any) -> str:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 import time
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
 DEFAULT_PAGES = 200
 
 _STDOUT = Path("-")
-_FORMATS = {".html": "html", ".htm": "html", ".json": "json", ".txt": "excludes"}
+_FORMATS = {".html": "html", ".htm": "html", ".json": "json", ".csv": "csv", ".txt": "excludes"}
 
 
 @click.command(
@@ -45,15 +47,24 @@ _FORMATS = {".html": "html", ".htm": "html", ".json": "json", ".txt": "excludes"
     type=Path,
     multiple=True,
     metavar="FILE",
-    help="Write the report as .html or .json, or its suggested excludes as .txt. May repeat.",
+    help="Write the report as .html or .json, its findings as .csv, or its suggested excludes "
+    "as .txt. May repeat.",
 )
 @click.option("--crawl-out", type=Path, metavar="FILE", help="With a URL, also keep the crawl.")
+@click.option(
+    "--since",
+    "earlier",
+    type=Path,
+    metavar="OLD",
+    help="Show what was fixed, broke or got slower since this crawl or .json report.",
+)
 @fail_on_option
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress or summary.")
 def command(
     source: str,
     outputs: tuple[Path, ...],
     crawl_out: Path | None,
+    earlier: Path | None,
     fail_on: tuple[str, ...],
     quiet: bool,
     config: Config,
@@ -66,8 +77,11 @@ def command(
     from acrawl.analysis.report import PARTS, Report
 
     is_url = _is_url(source)
-    targets = list(dict.fromkeys(outputs)) or ([] if fail_on else [_default_output()])
-    _check_outputs(targets, source, crawl_out, config.overwrite)
+    targets = list(dict.fromkeys(outputs)) or (
+        [] if fail_on and not earlier else [_default_output()]
+    )
+    _check_outputs(targets, (source, crawl_out), config.overwrite)
+    since = _earlier_report(earlier, targets) if earlier else None
     if _wants_brief():
         from acrawl.llm.brief import check_model
 
@@ -80,7 +94,7 @@ def command(
     else:
         _read(source, report)
     if isinstance(report, Report):
-        _publish(report.to_dict(), targets, config, quiet)
+        _publish(report.to_dict(since), targets, config, quiet)
     status = verdict(Audit(report.site), fail_on)
     if not (read := any(node.outcome in ("page", "file") for node in report.site.nodes)):
         say("No page could be read.")
@@ -110,11 +124,13 @@ def _format(path: Path) -> str | None:
     return "html" if path == _STDOUT else _FORMATS.get(path.suffix.lower())
 
 
-def _check_outputs(paths: list[Path], source: str, crawl_out: Path | None, overwrite: bool) -> None:
-    crawls = {Path(crawl).resolve() for crawl in (source, crawl_out) if crawl}
+def _check_outputs(paths: list[Path], inputs: Iterable[str | Path | None], overwrite: bool) -> None:
+    crawls = {Path(crawl).resolve() for crawl in inputs if crawl}
     for path in paths:
         if _format(path) is None:
-            raise InputError(f"Cannot tell what to write to {path}. Use .html, .json or .txt.")
+            raise InputError(
+                f"Cannot tell what to write to {path}. Use .html, .json, .csv or .txt."
+            )
         if _format(path) == "html":
             from acrawl.analysis.report_html import page_template
 
@@ -123,6 +139,23 @@ def _check_outputs(paths: list[Path], source: str, crawl_out: Path | None, overw
             if path.resolve() in crawls:
                 raise InputError(f"{path} is the crawl. Give the report another name.")
             check_free(path, overwrite)
+
+
+def _earlier_report(path: Path, targets: list[Path]) -> dict[str, Any]:
+    """The report that the file holds, or that on its crawl."""
+    from acrawl.analysis.report import build_report
+    from acrawl.analysis.report_changes import saved_report
+    from acrawl.storage.records import load
+
+    if path.suffix.lower() in (".html", ".htm"):
+        raise InputError(f"--since cannot read {path}. Give it a crawl, or a report as .json.")
+    if report := saved_report(path):
+        return report
+    _check_outputs(targets, [path], overwrite=True)
+    report = build_report(load(path))
+    if not report["structure"]:
+        raise InputError(f"{path} has no pages.")
+    return report
 
 
 def _read(source: str, report: Report | Audit) -> None:
@@ -179,12 +212,17 @@ def _publish(report: dict[str, Any], paths: list[Path], config: Config, quiet: b
             file.write(encoded)
     if not quiet:
         say(_closing_line(report, paths))
+        if report["changes"]:
+            say(_changes_line(report["changes"]))
 
 
 def _encoded(report: dict[str, Any], format: str | None) -> bytes:
     from acrawl.analysis.report import render_html
+    from acrawl.analysis.report_csv import findings_csv
     from acrawl.analysis.suggestions import exclude_file
 
+    if format == "csv":
+        return findings_csv(report)
     if format == "json":
         return msgspec.json.format(msgspec.json.encode(report), indent=1) + b"\n"
     text = render_html(report) if format == "html" else exclude_file(report["suggestions"])
@@ -192,10 +230,24 @@ def _encoded(report: dict[str, Any], format: str | None) -> bytes:
 
 
 def _closing_line(report: dict[str, Any], paths: list[Path]) -> str:
-    summary = report["summary"]
-    warnings = sum(r["count"] for r in report["audit"] if r["severity"] == "warning")
+    audit = report["audit"]
+    broken = next(result for result in audit if result["name"] == "broken-links")
+    warnings = sum(result["count"] for result in audit if result["severity"] == "warning")
     names = ", ".join(str(path) for path in paths if path != _STDOUT) or "the report"
+    line = (
+        f"Wrote {names}: {counted(report['summary']['pages'], 'page')}, "
+        f"{counted(broken['count'], 'broken link')}, {counted(warnings, 'warning')}."
+    )
+    if unseen := [result["not_checked"] for result in audit if result["not_checked"]]:
+        line += f" {counted(len(unseen), 'check')} did not see everything.\n{unseen[0]}"
+    return line
+
+
+def _changes_line(changes: dict[str, Any]) -> str:
+    counts = Counter(finding["change"] for finding in changes["findings"])
+    unseen = f" {counted(counts['unknown'], 'earlier finding')} could not be checked again."
     return (
-        f"Wrote {names}: {counted(summary['pages'], 'page')}, "
-        f"{counted(summary['broken'], 'broken link')}, {counted(warnings, 'warning')}."
+        f"Since the earlier crawl: {counts['fixed']:,} fixed, "
+        f"{counts['broke'] + counts['found']:,} new, "
+        f"{counted(len(changes['slower_pages']), 'page')} slower.{unseen * bool(counts['unknown'])}"
     )
