@@ -15,7 +15,7 @@ from acrawl.base.errors import needs_extra
 @click.command(
     "mcp",
     cls=CrawlCommand,
-    without=(*NOT_FOR_OPERATORS, "extract", "omit"),
+    without=(*NOT_FOR_OPERATORS, "Model", "extract", "omit"),
     defaults={"allow_private": False, "max_pages": 1000},
 )
 def command(config: Config) -> None:

@@ -67,7 +67,7 @@ class _Handlers:
     async def _answer(self, name: str, arguments: dict[str, Any], progress: Progress) -> str:
         if name not in self._tools:
             raise InputError(f"There is no tool {name!r}; the tools are {', '.join(self._tools)}.")
-        asked = self._forms[name].defaults() | self._forms[name].read(arguments)
+        asked = self._forms[name].defaults | self._forms[name].read(arguments)
         offset, length = asked.pop("offset"), asked.pop("max_length")
         key = msgspec.json.encode([name, asked | {"deadline": None}], order="sorted")
         text = self._answers.get(key) if offset else None

@@ -15,6 +15,9 @@ from acrawl.base.config import OPTIONS
 from acrawl.base.errors import OptionError
 from acrawl.base.wording import clipped
 
+#: A request may set these where the operator has named a model.
+MODEL_OPTIONS = ("prompt", "schema")
+
 _Address = Annotated[str, Meta(min_length=1, max_length=8192)]
 
 
@@ -28,6 +31,10 @@ class Field:
 
     def schema(self) -> dict[str, Any]:
         return {**msgspec.json.schema(self.type), "description": self.help, **self.keywords}
+
+    @cached_property
+    def is_text(self) -> bool:
+        return self.schema().get("type") == "string"
 
 
 URL = Field(_Address, "An http or https URL.", required=True)
@@ -55,6 +62,7 @@ class Form:
         chosen = (name for name in names if name in self.fields)
         return Form({name: replace(self.fields[name], required=False) for name in chosen})
 
+    @cached_property
     def defaults(self) -> dict[str, Any]:
         keywords = {name: field.keywords for name, field in self.fields.items()}
         return {name: words["default"] for name, words in keywords.items() if "default" in words}
@@ -80,6 +88,8 @@ class Form:
         return value
 
     def _why_not(self, name: str) -> str:
+        if name in MODEL_OPTIONS:
+            return "this server was started without --model"
         if name in OPTIONS:
             return "this request cannot set it"
         near = difflib.get_close_matches(name[:100], self.fields, 1)

@@ -12,6 +12,8 @@ import re2
 from acrawl.base import urls
 from acrawl.base.errors import OptionError
 
+#: Like `re:`, but the expression is searched for in the URL's path alone.
+ON_PATH = "path-re:"
 #: The instructions of one list's expressions. RE2's worst case is this many steps a character.
 MAX_PROGRAM = 1000
 #: CPU seconds that a list may take for each link, and how far it may get ahead of that.
@@ -35,16 +37,18 @@ class Metered:
         self._matches = urls.matcher(map(self._linear, patterns))
 
     def _linear(self, pattern: str) -> urls.Pattern:
-        if not pattern.startswith("re:"):
+        if not pattern.startswith(("re:", ON_PATH)):
             return pattern
         try:
-            compiled = re2.compile(pattern[3:], _OPTIONS)
+            compiled = re2.compile(pattern.partition(":")[2], _OPTIONS)
         except re2.error as error:
             cause = error.args[0].decode(errors="replace")
             raise OptionError(self._option, f"{pattern!r} is not valid RE2: {cause}") from None
         self._room -= compiled.programsize
         if self._room < 0:
             raise OptionError(self._option, "the regular expressions are too large; use globs")
+        if pattern.startswith(ON_PATH):
+            return lambda url: compiled.search(urls.path_of(url).partition("?")[0]) is not None
         return lambda url: compiled.search(url) is not None
 
     def __call__(self, url: str) -> bool:

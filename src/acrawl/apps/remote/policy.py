@@ -7,15 +7,18 @@ limits. A request sets only the options that `Config` marks as `remote`.
 from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, Any, Literal
 
+import msgspec
 from msgspec import Meta
 
-from acrawl.apps.remote.forms import Field, in_json_terms
+from acrawl.apps.remote.forms import MODEL_OPTIONS, Field, in_json_terms
 from acrawl.apps.remote.patterns import Metered
 from acrawl.base import urls
 from acrawl.base.config import FIELDS, OPTIONS, Config
 from acrawl.base.errors import InputError, OptionError
 from acrawl.base.page import PARTS
+from acrawl.base.wording import clipped
 from acrawl.frontier.admission import Admission
+from acrawl.net.addresses import is_private
 from acrawl.net.credentials import Credentials, Proxies
 
 REMOTE = tuple(name for name, option in OPTIONS.items() if option.remote)
@@ -37,6 +40,7 @@ CEILINGS: Mapping[str, float | None] = {
     "max_variants": 1_000_000,
     "max_scrolls": 100,
 }
+MAX_SCHEMA = 32_000
 #: Connections are shared, and these could redirect one or put it out of step.
 _RESERVED_HEADERS = frozenset(
     ("Host", "Connection", "Content-Length", "Transfer-Encoding", "Upgrade", "Expect")
@@ -55,6 +59,8 @@ _TYPES: Mapping[str, Any] = {
     "user_agent": _HeaderValue,
     "headers": Annotated[dict[_Text, _HeaderValue], Meta(max_length=50)] | None,
     "wait_for": _Text | None,
+    "prompt": Annotated[str, Meta(min_length=1, max_length=10_000)],
+    "schema": dict[str, Any],
 }
 
 
@@ -74,12 +80,14 @@ class Policy:
         if not self._limits.get("rate"):
             self._limits.pop("rate", None)
         self._fixed = {"user_agent"} & set(named)
+        if not {"model", "llm_url"} & set(named):
+            self._fixed |= set(MODEL_OPTIONS)
         if config.robots and "robots" in named:
             self._fixed |= {"robots", "follow_nofollow"}
         if config.headers:
             self._fixed |= {"headers", "header_host"}
 
-    def fields(self, names: Iterable[str] = REMOTE) -> dict[str, Field]:
+    def fields(self, names: Iterable[str] = (*REMOTE, *MODEL_OPTIONS)) -> dict[str, Field]:
         """Those of these options that a request may set."""
         return {name: self._field(name) for name in names if name not in self._fixed}
 
@@ -88,6 +96,8 @@ class Policy:
         default = getattr(self.config, name)
         if isinstance(default, int | float | str):
             keywords["default"] = default
+        elif name == "extract":
+            keywords["default"] = list(default)
         if name in self._limits:
             keywords["maximum"] = self._limits[name]
         if name == "render":
@@ -98,6 +108,9 @@ class Policy:
     @property
     def _rendering(self) -> tuple[str, ...]:
         return _RENDERING[:1] if self.config.render == "never" else _RENDERING
+
+    def within_limit(self, name: str, number: float) -> float:
+        return min(number, self._limits.get(name, number))
 
     def options(self, asked: Mapping[str, Any], seeds: Iterable[str] = ()) -> dict[str, Any]:
         """What to hand a client with the operator's config, for options that a `Form` has read."""
@@ -115,6 +128,19 @@ class Policy:
                 options[name] = (*getattr(config, name), metered)
         return options
 
+    def check_seeds(self, seeds: Iterable[str]) -> None:
+        """Refuse a seed that is sure to give no page. A name is judged when it is dialled."""
+        for seed in seeds:
+            if not (url := urls.seed_url(seed)):
+                shown = clipped(urls.redacted(seed), 100)
+                raise OptionError("seeds", f"{shown} is not an http or https URL")
+            if not self.config.allow_private and is_private(name := urls.name_of(url)):
+                raise OptionError(
+                    "seeds",
+                    f"{name} is a private address. To crawl it, start the service with "
+                    "--allow-private",
+                )
+
     def _check(self, name: str, value: Any) -> None:
         limit = self._limits.get(name)
         if limit is not None and (value > limit or (name == "rate" and not value)):
@@ -124,12 +150,26 @@ class Policy:
             raise OptionError(name, f"the slowest rate here is {slowest:.2g}")
         if name == "render" and value not in self._rendering:
             raise OptionError(name, "this server was started without --render")
+        if name == "schema":
+            _check_schema(value)
         if name == "headers":
             reserved = _RESERVED_HEADERS | (
                 {"User-Agent"} if "user_agent" in self._fixed else set()
             )
             if refused := reserved.intersection(value):
                 raise OptionError(name, f"a request cannot set {min(refused)}")
+
+
+def _check_schema(schema: Mapping[str, Any]) -> None:
+    """Answers are validated on the loop that everyone shares, and patterns by Python's `re`."""
+    text = msgspec.json.encode(schema)
+    if len(text) > MAX_SCHEMA:
+        raise OptionError("schema", f"the limit here is {MAX_SCHEMA:,} bytes")
+    if b'"pattern":"' in text or b'"patternProperties":' in text:
+        raise OptionError("schema", "a schema that is sent to a server cannot have a pattern")
+    from acrawl.llm.schema import Schema
+
+    Schema(schema)
 
 
 def _check_hosts(config: Config, seeds: Iterable[str]) -> None:

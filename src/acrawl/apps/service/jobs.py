@@ -84,6 +84,9 @@ class Jobs:
         ids = list(itertools.islice(reversed(self.states), offset, offset + limit))
         return list(filter(None, map(self.get, ids)))
 
+    def active(self) -> list[Job]:
+        return [*(run.job for run in self._runs.values()), *self._queue.values()]
+
     def is_active(self, id: str) -> bool:
         return id in self._runs or id in self._queue
 

@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 
 from acrawl.apps.service.access import PUBLIC_PATHS
-from acrawl.apps.service.api import Route
 from acrawl.apps.service.replies import Problem
+from acrawl.apps.service.routes import Route
 from acrawl.base.version import __version__
 
 _REFERENCE = "#/components/schemas/{name}"
@@ -33,7 +33,7 @@ def document(routes: list[Route], has_token: bool) -> dict[str, Any]:
 def _operation(route: Route) -> dict[str, Any]:
     answer = {"description": "Done.", "content": _content(route.answers.items())}
     operation: dict[str, Any] = {
-        "operationId": route.handler.__name__,
+        "operationId": _operation_id(route),
         "summary": route.handler.__doc__,
         "parameters": list(_parameters(route)),
         "responses": {
@@ -45,6 +45,12 @@ def _operation(route: Route) -> dict[str, Any]:
         content = {"application/json": {"schema": route.body.schema()}}
         operation["requestBody"] = {"required": bool(route.body.required), "content": content}
     return operation
+
+
+def _operation_id(route: Route) -> str:
+    """Firecrawl's crawls and batches share their handlers."""
+    group = route.path.split("/")[2] + "_" if route.path.startswith("/v2/") else ""
+    return group + route.handler.__name__
 
 
 def _parameters(route: Route) -> Iterator[dict[str, Any]]:
@@ -60,15 +66,13 @@ def _refusals(route: Route) -> Iterator[tuple[int, str]]:
     yield 403, "The Host or the Origin is not the service's."
     if "{id}" in route.path:
         yield 404, "There is no such job."
-    if "format" in route.query.fields:
-        yield 409, "The crawl cannot be given in this format."
+    yield from route.refusals.items()
     if route.body:
         yield 413, "The body is too large."
         yield 415, "The body is not application/json."
         yield 429, "The service is full. Try again later."
         yield 503, "The service lacks something that this needs."
-    if route.status == 201:
-        yield 507, "The job could not be stored."
+        yield 507, "The service could not write its files."
 
 
 def _problem(meaning: str) -> dict[str, Any]:

@@ -1,14 +1,15 @@
-"""JSON in and out. Every error is `{"error", "field"}`."""
+"""JSON in and out. Every error is `{"error", "field"}`, and under `/v2/` also has `success`."""
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from acrawl.apps.remote import Form
+from acrawl.apps.remote import Field, Form
 from acrawl.base.errors import InputError, OptionError, OutputError
 
 MAX_BODY = 4 * 2**20
@@ -40,22 +41,30 @@ def reply(value: Any, status: int = 200, headers: Mapping[str, str] | None = Non
 async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
-    except OptionError as error:
-        return reply(Problem(str(error), error.option), 400)
-    except InputError as error:  # the operator's to mend, such as a missing browser
-        return reply(Problem(str(error)), 503)
-    except RefusalError as error:
-        return reply(Problem(str(error)), error.status, error.headers)
-    except web.HTTPError as error:
-        allowed = {"Allow": error.headers["Allow"]} if "Allow" in error.headers else None
-        return reply(Problem(f"{error.reason}. See /openapi.json."), error.status, allowed)
-    except OutputError as error:
-        return reply(Problem(str(error)), 507)
-    except Exception:
+    except Exception as error:
         if request.writer.output_size:  # only a broken connection can tell the client now
             raise
-        log.exception("%s %s met a fault in acrawl.", request.method, request.path)
-        return reply(Problem("The request met a fault in acrawl. The service's log has it."), 500)
+        refusal = _refusal(request, error)
+        problem = Problem(str(refusal), error.option if isinstance(error, OptionError) else None)
+        flag = {"success": False} if request.path.startswith("/v2/") else {}
+        return reply(flag | msgspec.structs.asdict(problem), refusal.status, refusal.headers)
+
+
+def _refusal(request: web.Request, error: Exception) -> RefusalError:
+    match error:
+        case RefusalError():
+            return error
+        case OptionError():
+            return RefusalError(400, str(error))
+        case InputError():  # the operator's to mend, such as a missing browser
+            return RefusalError(503, str(error))
+        case OutputError():
+            return RefusalError(507, str(error))
+        case web.HTTPError():
+            allowed = {"Allow": error.headers["Allow"]} if "Allow" in error.headers else None
+            return RefusalError(error.status, f"{error.reason}. See /openapi.json.", allowed)
+    log.exception("%s %s met a fault in acrawl.", request.method, request.path)
+    return RefusalError(500, "The request met a fault in acrawl. The service's log has it.")
 
 
 async def read_body(request: web.Request, form: Form) -> dict[str, Any]:
@@ -74,14 +83,19 @@ async def read_body(request: web.Request, form: Form) -> dict[str, Any]:
 
 def read_query(request: web.Request, form: Form) -> dict[str, Any]:
     """The parameters, with the defaults of those that are missing."""
-    given = {name: _parsed(request.query.getall(name)) for name in request.query if name != "key"}
-    return form.defaults() | form.read(given)
+    given = {
+        name: _parsed(request.query.getall(name), form.fields.get(name))
+        for name in request.query
+        if name != "key"
+    }
+    return form.defaults | form.read(given)
 
 
-def _parsed(texts: list[str]) -> Any:
+def _parsed(texts: list[str], field: Field | None) -> Any:
     if len(texts) > 1:
         return texts
-    try:
-        return msgspec.json.decode(texts[0].encode(errors="replace"), type=int | bool)
-    except (msgspec.DecodeError, UnicodeError):
-        return ascii(texts[0])[1:-1]
+    data = texts[0].encode(errors="replace")
+    if field and not field.is_text:
+        with suppress(msgspec.DecodeError, UnicodeError):
+            return msgspec.json.decode(data, type=int | bool)
+    return data.decode()

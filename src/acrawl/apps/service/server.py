@@ -18,8 +18,12 @@ from acrawl.apps.remote import Policy
 from acrawl.apps.service import openapi
 from acrawl.apps.service.access import Access
 from acrawl.apps.service.api import Api
+from acrawl.apps.service.fetches import Fetches
+from acrawl.apps.service.firecrawl.api import FirecrawlApi
 from acrawl.apps.service.jobs import Jobs
+from acrawl.apps.service.metrics import Metrics
 from acrawl.apps.service.replies import MAX_BODY, errors_as_json
+from acrawl.apps.service.results import ResultsApi
 from acrawl.apps.service.settings import Settings
 from acrawl.apps.service.store import Store
 from acrawl.apps.service.throttle import Throttle
@@ -59,11 +63,18 @@ async def _add_safety(request: web.Request, response: web.StreamResponse) -> Non
 
 def _application(settings: Settings, policy: Policy, client: Client, jobs: Jobs) -> web.Application:
     access = Access(settings.token)
-    api = Api(client, policy, jobs, access, settings.max_fetches)
-    middlewares = (api.metrics.measure, errors_as_json, access.check)
+    metrics = Metrics(jobs)
+    fetches = Fetches(client, settings.max_fetches, metrics)
+    api = Api(policy, jobs, fetches, access, metrics)
+    routes = [
+        *api.routes(),
+        *ResultsApi(jobs).routes(),
+        *FirecrawlApi(policy, jobs, fetches).routes(),
+    ]
+    middlewares = (metrics.measure, errors_as_json, access.check)
     app = web.Application(middlewares=middlewares, client_max_size=MAX_BODY)
     app.on_response_prepare.append(_add_safety)
-    for route in (routes := api.routes()):
+    for route in routes:
         app.router.add_route(route.method, route.path, route.handler)
     app.router.add_head("/healthz", api.get_health)
     described = msgspec.json.encode(openapi.document(routes, bool(settings.token)))

@@ -150,16 +150,17 @@ class Store:
 
     def request(self, job: Job, changes: Mapping[str, Any]) -> dict[str, Any]:
         """What the job was asked, with changes. Raises `OptionError` if a part of it is gone."""
-        if request := self.stored_request(job.id):
-            return request | dict(changes)
-        is_gone = {
-            "seeds": job.has_login or job.seed_count != len(job.seeds),
-            "headers": job.options.get("headers"),
+        stored = self.stored_request(job.id)
+        # Headers may be secrets, so they do not follow a job to other hosts.
+        is_redirected = "seeds" in changes or "header_host" in changes
+        is_needed = {
+            "seeds": not stored and (job.has_login or job.seed_count != len(job.seeds)),
+            "headers": (not stored or is_redirected) and job.options.get("headers"),
         }
-        for name in is_gone:
-            if is_gone[name] and name not in changes:
-                raise OptionError(name, "this job's are no longer stored; send them again")
-        return {"seeds": job.seeds, **job.options, **changes}
+        for name in is_needed:
+            if is_needed[name] and name not in changes:
+                raise OptionError(name, "this job's cannot be reused; send them again")
+        return (stored or {"seeds": job.seeds, **job.options}) | dict(changes)
 
     def create(self, job: Job, request: Mapping[str, Any]) -> None:
         """The folder appears whole or not at all. Raises `OutputError`."""
@@ -168,6 +169,7 @@ class Store:
             draft.mkdir(mode=0o700)
             (draft / "request.json").write_bytes(msgspec.json.encode(request))
             if job.since:
+                self.crawl_path(job.since).touch()  # it may have been cancelled before it began
                 shutil.copyfile(self.crawl_path(job.since), draft / "previous.jsonl")
             inputs = list(draft.iterdir())
             (draft / "job.json").write_bytes(_encoded(job))

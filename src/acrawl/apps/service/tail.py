@@ -2,7 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing
 from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+T = TypeVar("T")
 
 BLOCK_SIZE = 256 * 1024
 #: Seconds between looks at a file that has nothing new.
@@ -20,16 +26,35 @@ def _whole_lines(path: Path, position: int) -> bytes:
     return block[: block.rfind(b"\n") + 1]
 
 
+def line_at(path: Path, position: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(position)
+        return file.readline()
+
+
 async def blocks(
-    path: Path, may_grow: Callable[[], bool] = lambda: False
+    path: Path, may_grow: Callable[[], bool] = lambda: False, position: int = 0
 ) -> AsyncGenerator[bytes, None]:
     """The file, whole lines at a time, until there is no more and none can come."""
-    position = 0
     while (block := _whole_lines(path, position)) or may_grow():
         if block:
             position += len(block)
             yield block
         await asyncio.sleep(0 if block else POLL)
+
+
+async def records(path: Path, kind: type[T], start: int = 0) -> AsyncGenerator[tuple[int, T], None]:
+    """Each line so far, decoded, with its position. A damaged one is for the crawl to report."""
+    decode = msgspec.json.Decoder(kind).decode
+    async with aclosing(blocks(path, position=start)) as source:
+        async for block in source:
+            for line in block.splitlines(keepends=True):
+                position, start = start, start + len(line)
+                try:
+                    record = decode(line)
+                except (msgspec.DecodeError, UnicodeDecodeError):
+                    continue
+                yield position, record
 
 
 async def window(

@@ -1,18 +1,20 @@
-"""A job's sitemap and report. They take time and memory, so another process builds them."""
+"""A job's sitemap, report and exports. They take time and memory, so a subprocess builds them."""
 
 import asyncio
 import os
 import sys
 import tempfile
-from collections.abc import Iterable
+import zipfile
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, Any
 
 import msgspec
 
-from acrawl.base.errors import InputError
+from acrawl.base.errors import InputError, OutputError
 from acrawl.storage.records import load
 
+JSONL = "application/x-ndjson"
 #: Each view's formats and their media types. The first is the default.
 FORMATS = {
     "sitemap": {
@@ -22,6 +24,14 @@ FORMATS = {
         "xml": "application/xml",
     },
     "report": {"html": "text/html", "json": "application/json"},
+    "export": {
+        "chunks": JSONL,
+        "markdown": "application/zip",
+        "csv": "text/csv",
+        "parquet": "application/vnd.apache.parquet",
+        "llms-txt": "text/plain",
+        "llms-full": "text/plain",
+    },
 }
 MAX_BUILDERS = 4
 _REFUSED = 2
@@ -32,12 +42,12 @@ class Views:
         self._scratch = scratch
         self._builders = asyncio.Semaphore(MAX_BUILDERS)
 
-    async def build(self, view: str, format: str, crawl: Path) -> IO[bytes]:
+    async def build(self, view: str, crawl: Path, options: Mapping[str, Any]) -> IO[bytes]:
         """An open file with no name, so that a slow reader holds up no builder."""
         async with self._builders:
             file = tempfile.TemporaryFile(dir=self._scratch)  # noqa: SIM115
             try:
-                await _run_builder(file, view, format, str(crawl))
+                await _run_builder(file, msgspec.json.encode([view, str(crawl), options]))
             except BaseException:
                 file.close()
                 raise
@@ -45,16 +55,16 @@ class Views:
         return file
 
 
-async def _run_builder(output: IO[bytes], *arguments: str) -> None:
+async def _run_builder(output: IO[bytes], order: bytes) -> None:
     builder = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", __name__, *arguments),
-        stdin=asyncio.subprocess.DEVNULL,
+        *(sys.executable, "-P", "-m", __name__),
+        stdin=asyncio.subprocess.PIPE,
         stdout=output,
         stderr=asyncio.subprocess.PIPE,
         start_new_session=True,  # Ctrl-C is for the service alone
     )
     try:
-        complaint = (await builder.communicate())[1].decode(errors="replace").strip()
+        complaint = (await builder.communicate(order))[1].decode(errors="replace").strip()
     finally:
         if builder.returncode is None:
             builder.kill()
@@ -65,7 +75,7 @@ async def _run_builder(output: IO[bytes], *arguments: str) -> None:
         raise RuntimeError(f"The builder ended with status {builder.returncode}. {complaint}")
 
 
-def _chunks(view: str, format: Any, crawl: Path) -> Iterable[bytes]:
+def _chunks(view: str, crawl: Path, format: Any) -> Iterable[bytes]:
     pages = load(crawl) if crawl.exists() else ()
     if view == "sitemap":
         from acrawl.sitemap import SiteMap
@@ -77,15 +87,39 @@ def _chunks(view: str, format: Any, crawl: Path) -> Iterable[bytes]:
     return [render_html(report).encode() if format == "html" else msgspec.json.encode(report)]
 
 
-def _main(view: str, format: str, crawl: str) -> None:
+def _export(crawl: Path, format: str, **options: Any) -> None:
+    """Run `acrawl export`, so that the service has its checks and defaults too."""
+    from acrawl.apps.cli.export import command
+
+    flags = [
+        f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
+        for name, value in options.items()
+        if value is not False
+    ]
+    arguments = [str(crawl.absolute()), f"--to={format}", "--quiet", *flags]
+    if format != "markdown":
+        command.main(arguments, standalone_mode=False)
+        return
+    with tempfile.TemporaryDirectory(dir=crawl.parent) as folder:
+        command.main([*arguments, f"--output={folder}"], standalone_mode=False)
+        with zipfile.ZipFile(sys.stdout.buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+            for file in sorted(Path(folder).rglob("*.md")):
+                archive.write(file, file.relative_to(folder))
+
+
+def _main(view: str, crawl: str, options: dict[str, Any]) -> None:
     if sys.platform != "win32":
         os.nice(5)
     try:
-        sys.stdout.buffer.writelines(_chunks(view, format, Path(crawl)))
-    except InputError as error:
-        print(str(error).replace(crawl, "crawl.jsonl"), file=sys.stderr)
+        if view == "export":
+            _export(Path(crawl), **options)
+        else:
+            sys.stdout.buffer.writelines(_chunks(view, Path(crawl), **options))
+    except (InputError, OutputError) as error:
+        folder = f"{Path(crawl).absolute().parent}{os.sep}"
+        print(str(error).replace(folder, "").replace(crawl, "crawl.jsonl"), file=sys.stderr)
         sys.exit(_REFUSED)
 
 
 if __name__ == "__main__":
-    _main(*sys.argv[1:])
+    _main(*msgspec.json.decode(sys.stdin.buffer.read()))

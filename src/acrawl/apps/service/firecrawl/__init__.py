@@ -1,0 +1,1 @@
+"""Firecrawl's v2 API, as a translation onto the service's own fetches and jobs."""
