@@ -17,7 +17,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from acrawl.content.business.identity import alike
+from acrawl.content.business.prices import offered_price
 from acrawl.content.business.profile import page_business
+from acrawl.content.business.schema import things_in
 from acrawl.content.business.types import Business
 from acrawl.content.design.profile import finish_design, page_design
 from acrawl.content.html.document import Document
@@ -71,10 +73,10 @@ def checks(page: dict, found: Business) -> Iterator[tuple[str, bool]]:
             "The guessed address matches the stated one",
             same_name(guess["address"], found["address"]),
         )
-    stated = [p for p in found["products"] if p["price"] and p["source"] != "page"]
-    for product in stated:
-        if prices := [p["price"] for p in guess["products"] if p["name"] == product["name"]]:
-            yield "The guessed price equals the stated one", product["price"] in prices
+    for thing in things_in(Document(page["html"], page["url"])):
+        prices = [p["price"] for p in guess["products"] if p["name"] == thing.text("name")]
+        if prices and (stated := offered_price(thing)):
+            yield "The guessed price equals the stated one", stated.amount in prices
 
 
 def measure(page: dict, cpu: dict[str, list[float]]) -> Business:

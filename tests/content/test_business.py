@@ -241,6 +241,13 @@ def test_products_are_one_only_if_nothing_tells_them_apart(one, other, count):
     assert len(summary({"/a": ld(pair[0]), "/b": ld(pair[1])})["products"]) == count
 
 
+@pytest.mark.parametrize(("shown", "price"), [("£98 <del>£130</del>", 98), ("€150", 130)])
+def test_the_products_own_price_tag_overrules_a_stale_statement(shown, price):
+    stated = ld(thing("Product", name="Coat", offers={"price": 130, "priceCurrency": "GBP"}))
+    card = f"<div class=product><h1>Coat</h1><p class=price>{shown}</div>"
+    assert offered(stated + card) == [("Coat", price, "GBP")]
+
+
 def test_every_product_is_listed(monkeypatch):
     monkeypatch.setattr(module, "MAX_PAGES", 5)
     card = "<li class=product><h3>Pot {}</h3><p class=price><b class=price>£5</b></li>"

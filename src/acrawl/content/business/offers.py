@@ -82,7 +82,19 @@ def products(site: Site) -> list[Product]:
         if product["price"] and product["source"] != "page":
             product["price"] = shown.corrected(product["price"])
             product["currency"] = product["currency"] if product["price"] else None
-    return distinct(found)
+    if len(found := distinct(found)) == 1 and found[0]["source"] != "page":
+        return [_as_tagged(found[0], site)]
+    return found
+
+
+def _as_tagged(product: Product, site: Site) -> Product:
+    """Structured data may hold a price before tax or discount. The buyer pays that on the tag."""
+    key = name_key(product["name"])
+    tags = [card for card in _cards(site) if name_key(card["name"]) == key]
+    prices = {tag["price"] for tag in tags if tag["currency"] in (None, product["currency"])}
+    if not product["price"] or len(prices) != 1 or product["price"] in prices:
+        return product
+    return {**product, "price": prices.pop(), "source": "page"}
 
 
 def name_key(name: str) -> str:
