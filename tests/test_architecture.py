@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 import acrawl
-from acrawl.base.lines import FetchInfo
 
 SOURCE = Path(acrawl.__file__).parent
 
@@ -66,13 +65,6 @@ def test_the_public_names():
     functions = {"crawl", "fetch", "load", "parse", "read"}
     assert set(acrawl.__all__) == classes | errors | functions | {"__version__"}
     assert all(callable(getattr(acrawl, name)) for name in classes | errors | functions)
-
-
-def test_a_lines_head_is_the_start_of_the_record():
-    assert (
-        acrawl.Page.__struct_fields__[: len(FetchInfo.__struct_fields__)]
-        == FetchInfo.__struct_fields__
-    )
 
 
 @pytest.mark.parametrize(

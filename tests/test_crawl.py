@@ -241,9 +241,9 @@ async def test_check_links_asks_once_for_each_outside_link_and_image(serve):
 
 
 async def test_more_hosts_than_are_open_at_once_are_all_crawled(serve, monkeypatch):
-    monkeypatch.setattr("acrawl.scheduling.scheduler.MIN_OPEN_HOSTS", 2)
-    monkeypatch.setattr("acrawl.scheduling.scheduler.HOSTS_PER_WORKER", 2)
-    monkeypatch.setattr("acrawl.scheduling.scheduler.MAX_OPEN_HOSTS", 4)
+    monkeypatch.setattr("acrawl.scheduling.hosts.MIN_OPEN_HOSTS", 2)
+    monkeypatch.setattr("acrawl.scheduling.hosts.HOSTS_PER_WORKER", 2)
+    monkeypatch.setattr("acrawl.scheduling.hosts.MAX_OPEN_HOSTS", 4)
     sites = await asyncio.gather(*(serve(pages_of(graph(4))) for _ in range(20)))
     pages, _ = await crawled([site.url() for site in sites], workers=1)
     assert len({page.url for page in pages}) == len(pages) == 80

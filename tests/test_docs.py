@@ -40,6 +40,10 @@ def test_the_options_page_is_up_to_date():
     assert options_table.PAGE.read_text() == options_table.page(), "run `make docs`"
 
 
+def test_the_keyword_types_are_up_to_date():
+    assert options_table.TYPES.read_text() == options_table.types(), "run `make docs`"
+
+
 def test_the_record_page_names_every_key_and_value():
     assert named("record.md") >= {*Page.__struct_fields__, *get_args(Error), *get_args(Skip)}
 

@@ -98,14 +98,14 @@ async def test_slow_consumer_stops_the_crawl_and_loses_nothing(serve):
 
 
 async def test_slow_consumer_does_not_make_the_crawl_open_every_host(serve, monkeypatch):
-    monkeypatch.setattr("acrawl.scheduling.scheduler.MIN_OPEN_HOSTS", 2)
-    monkeypatch.setattr("acrawl.scheduling.scheduler.HOSTS_PER_WORKER", 2)
+    monkeypatch.setattr("acrawl.scheduling.hosts.MIN_OPEN_HOSTS", 2)
+    monkeypatch.setattr("acrawl.scheduling.hosts.HOSTS_PER_WORKER", 2)
     sites = [await serve({"*": endless}) for _ in range(20)]
     seeds = [site.url() for site in sites]
     async with acrawl.crawl(seeds, rate=0, robots=False, workers=1) as pages:
         await until(lambda: pages.limited_by == "the reader")
         await asyncio.sleep(0.05)
-        assert len(pages.engine.scheduler.lanes) < 10
+        assert len(pages._engine.hosts) < 10
 
 
 async def test_deadline_covers_waiting_and_gives_a_page(busy_site):

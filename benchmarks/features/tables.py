@@ -16,8 +16,8 @@ from benchmarks.harness.sites import DEBIAN, serve_folder
 
 COUNT_SEEDS = """
 import pathlib, sys
-from acrawl.inputs.seeds import Seeds
-assert sum(1 for _ in Seeds(pathlib.Path(sys.argv[1]))) == int(sys.argv[2])
+from acrawl.inputs.seeds import read_seeds
+assert sum(1 for _ in read_seeds(pathlib.Path(sys.argv[1]))) == int(sys.argv[2])
 """
 
 Job = tuple[str, int, list[str]]

@@ -1,32 +1,34 @@
-"""The library's front: `Client`, and `crawl()` and `fetch()` on top of it."""
+"""The library's entry points: `Client`, and `crawl()` and `fetch()` on top of it."""
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, closing
-from functools import partial
-from typing import Any, Self
+from typing import Self, Unpack
 
 from yarl import URL
 
 from acrawl.base import lines, urls
 from acrawl.base.config import Config
 from acrawl.base.errors import OptionError
-from acrawl.base.page import Page, blank_record
+from acrawl.base.options import Options
+from acrawl.base.page import FetchInfo, Page, blank_record
 from acrawl.base.stats import Stats
 from acrawl.engine import Engine, Shared
 from acrawl.fetcher import open_session
-from acrawl.inputs.seeds import Seeds, Sources
+from acrawl.inputs.seeds import Sources, read_seeds
 from acrawl.net.credentials import Proxies
-from acrawl.pipeline.enrich import source_of
+from acrawl.pipeline.draft import page_of
 from acrawl.pipeline.pool import Pool
-from acrawl.scheduling.limiter import HostLimiters
-from acrawl.scheduling.outages import NetworkDownError
+from acrawl.render.browser import Browsers
+from acrawl.scheduling.back_pressure import Throttle
+from acrawl.scheduling.limiter import HostLimiter, HostLimiters
+from acrawl.scheduling.outages import OutageError
 from acrawl.scheduling.robots import RobotsCache
 
 _DEFAULTS = Config()
 #: What makes a crawl one page.
-_ONE_PAGE = {"max_depth": 0, "check_links": False, "outage_wait": 0.0}
+_ONE_PAGE: Options = {"max_depth": 0, "check_links": False, "outage_wait": 0.0}
 
 
 class Client:
@@ -35,7 +37,7 @@ class Client:
     Cookies are never shared. Options given here are the defaults of each call.
     """
 
-    def __init__(self, config: Config | None = None, **options: Any) -> None:
+    def __init__(self, config: Config | None = None, **options: Unpack[Options]) -> None:
         self.config = (config or _DEFAULTS).replace(**options)
         self._shared: Shared | None = None
         self._crawls: set[Crawl] = set()
@@ -44,12 +46,18 @@ class Client:
 
     async def __aenter__(self) -> Self:
         self._loop = asyncio.get_running_loop()
-        pool = Pool(self.config.processes)
-        self._shared = Shared(open_session(), pool, HostLimiters(), RobotsCache(), Proxies())
+        self._shared = Shared(
+            open_session(),
+            Pool(self.config.processes),
+            HostLimiters(self._new_limiter),
+            RobotsCache(),
+            Proxies(),
+            Browsers(),
+        )
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        shared, self._shared = self.shared, None
+        shared, self._shared = self._require_open(), None
         async with AsyncExitStack() as stack:
             stack.push_async_callback(shared.browsers.close)
             stack.push_async_callback(shared.pool.close)
@@ -57,19 +65,28 @@ class Client:
             for running in list(self._crawls):
                 stack.push_async_callback(running.__aexit__)
 
-    @property
-    def shared(self) -> Shared:
+    def _new_limiter(self, host: str) -> HostLimiter:
+        """Creates a host's limiter. A cluster overrides it to share hosts among processes."""
+        return HostLimiter()
+
+    def _new_throttle(self, pool: Pool) -> Throttle | None:
+        """Creates a crawl's throttle. The service overrides it to share the CPU among jobs."""
+        return None
+
+    def _require_open(self) -> Shared:
         if self._shared is None:
             raise RuntimeError("Use the client inside `async with acrawl.Client() as client:`.")
         if self._loop is not asyncio.get_running_loop():
             raise RuntimeError("A client works on the loop that opened it. Open one for each loop.")
         return self._shared
 
-    def crawl(self, seeds: Sources, **options: Any) -> "Crawl":
+    def crawl(self, seeds: Sources, **options: Unpack[Options]) -> "Crawl":
         """A crawl to use with `async with`. A string is a URL, and a `Path` a file of them."""
         return Crawl(seeds, self.config.replace(**options), self)
 
-    async def fetch(self, url: str | URL, deadline: float | None = None, **options: Any) -> Page:
+    async def fetch(
+        self, url: str | URL, deadline: float | None = None, **options: Unpack[Options]
+    ) -> Page:
         """One page. `deadline` is in seconds, for everything: waiting, robots.txt and retries."""
         if deadline is not None and not deadline > 0:
             raise OptionError("deadline", "expected a number of seconds above 0")
@@ -84,15 +101,15 @@ class Client:
         except TimeoutError:
             return _overdue(str(url), config, deadline)
 
-    def _fetch_config(self, options: dict[str, Any]) -> Config:
+    def _fetch_config(self, options: Options) -> Config:
         if self._one_page is None:
             self._one_page = self.config.replace(**_ONE_PAGE)
-        return self._one_page.replace(**{k: v for k, v in options.items() if k not in _ONE_PAGE})
+        return self._one_page.replace(**options | _ONE_PAGE) if options else self._one_page
 
 
 def _overdue(url: str, config: Config, deadline: float | None) -> Page:
     url = urls.without_login(valid) if (valid := urls.seed_url(url)) else urls.redacted(url)
-    info = lines.FetchInfo(url, url, error="timeout", seed=url, max_depth=0)
+    info = FetchInfo(url, url, error="timeout", seed=url, max_depth=0)
     info.detail = f"There was no answer within the deadline of {deadline:g} s."
     info.fetched_at = lines.timestamp(time.time())
     content = lines.encode(blank_record(lines.content_keys(config.keys)))
@@ -118,13 +135,16 @@ class Crawl:
         if self._engine:
             raise RuntimeError("A crawl runs once. Call crawl() again.")
         async with AsyncExitStack() as stack:
-            if isinstance(self._seeds, str):
-                seeds: Iterable[str] = [self._seeds]
-            else:
-                seeds = stack.enter_context(closing(Seeds(self._seeds)))
+            is_url = isinstance(self._seeds, str)
+            seeds = (
+                [str(self._seeds)]
+                if is_url
+                else stack.enter_context(closing(read_seeds(self._seeds)))
+            )
             client = self._client or await stack.enter_async_context(Client(self.config))
-            self._pool, self._browsers = client.shared.pool, client.shared.browsers
-            self._engine = Engine(self.config, client.shared, self.stats, stack, self._is_fetch)
+            self._shared = shared = client._require_open()
+            throttle = client._new_throttle(shared.pool)
+            self._engine = Engine(self.config, shared, self.stats, stack, throttle, self._is_fetch)
             self.config = self._engine.config
             await self._engine.start(seeds)
             client._crawls.add(self)
@@ -142,7 +162,7 @@ class Crawl:
         await self._stack.aclose()
 
     @property
-    def engine(self) -> Engine:
+    def _running(self) -> Engine:
         if self._engine is None:
             raise RuntimeError("Use the crawl inside `async with acrawl.crawl(...) as pages:`.")
         return self._engine
@@ -151,74 +171,64 @@ class Crawl:
         return self
 
     async def __anext__(self) -> Page:
-        if item := await self.engine.outlet.get():
-            line, response = item
-            return Page.from_json(line, partial(source_of, response) if response else None)
+        if item := await self._running.output.get():
+            return page_of(*item)
         self._conclude()
         raise StopAsyncIteration
 
     async def chunks(self) -> AsyncIterator[bytes]:
         """The JSONL itself, whole lines at a time, for a reader that stores it and can resume."""
-        outlet = self.engine.outlet
-        self.engine.outages.resumable = True
-        while item := await outlet.get():
-            yield b"".join([item[0], *outlet.rest()])
+        output = self._running.output
+        self._running.outages.expect_resume()
+        while item := await output.get():
+            yield b"".join([item[0], *output.rest()])
         self._conclude()
 
     async def wait(self) -> Stats:
         """Run to the end without looking at the pages. They go to `output` alone."""
-        self.engine.outlet.stop_keeping()
-        await asyncio.shield(self.engine.tasks.ended)
+        self._running.output.stop_keeping()
+        await asyncio.shield(self._running.tasks.ended)
         self._conclude()
         return self.stats
 
     def _conclude(self) -> None:
         self.stats.ended = self.stats.ended or time.time()
-        self.engine.outlet.flush()
-        error = self.engine.tasks.ended.result()
-        if isinstance(error, NetworkDownError):
-            self.stats.stopped = (
-                f"Nothing has answered for {self.config.outage_wait:g} s, so the crawl stopped "
-                "with its queue unwritten. Continue it with --resume."
-            )
+        self._running.output.flush()
+        error = self._running.tasks.ended.result()
+        if isinstance(error, OutageError):
+            self.stats.stopped = str(error)
         elif error:
             raise error
 
     @property
     def queued(self) -> int:
         """How many URLs are waiting."""
-        return self.engine.frontier.queues.size
+        return len(self._running.frontier)
 
     @property
     def limited_by(self) -> str:
         """What holds the crawl back at this moment, apart from this process's own CPU."""
-        engine = self.engine
-        if engine.outlet.is_full:
-            return "the reader"
-        if engine.recorder.renderer and engine.recorder.renderer.is_behind:
-            return "the browser"
-        if engine.recorder.is_full:
-            return "the model" if self.config.prompt else "CPU"
-        if engine.scheduler.in_flight >= self.config.workers:
-            return "--workers"
-        return "the rate limit" if engine.scheduler.paced else "the server"
+        return self._running.bottleneck
 
     def sample_memory(self) -> None:
         """Bring `stats.peak_memory` up to date."""
-        self.stats.sample_memory([*self._pool.pids, *self._browsers.pids])
+        self.stats.sample_memory([*self._shared.pool.pids, *self._shared.browsers.pids])
 
     def _sample_now_and_then(self) -> None:
         self.sample_memory()
         self._sampler = asyncio.get_running_loop().call_later(1, self._sample_now_and_then)
 
 
-def crawl(seeds: Sources, config: Config | None = None, **options: Any) -> Crawl:
+def crawl(seeds: Sources, config: Config | None = None, **options: Unpack[Options]) -> Crawl:
     """A crawl to use with `async with`. A string is a URL, and a `Path` a file of them."""
     return Crawl(seeds, (config or _DEFAULTS).replace(**options), None)
 
 
 async def fetch(
-    url: str | URL, config: Config | None = None, deadline: float | None = None, **options: Any
+    url: str | URL,
+    config: Config | None = None,
+    deadline: float | None = None,
+    **options: Unpack[Options],
 ) -> Page:
     """One page, over https where the host has it. For many, use a `Client`."""
     if config is None:

@@ -1,10 +1,10 @@
-"""Wiring: the parts of one crawl, put together and started."""
+"""Builds the parts of one crawl, each from those before it, and starts and stops them."""
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AsyncExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import aiohttp
@@ -12,180 +12,229 @@ import aiohttp
 from acrawl.base import urls
 from acrawl.base.config import Config
 from acrawl.base.errors import OptionError
-from acrawl.base.lines import FetchInfo
 from acrawl.base.stats import Stats
 from acrawl.base.tasks import Tasks
 from acrawl.fetcher import Fetcher
 from acrawl.frontier.admission import Admission
 from acrawl.frontier.frontier import Frontier
 from acrawl.net.credentials import Credentials, Proxies
-from acrawl.net.messages import Seed
-from acrawl.pipeline import enrich
+from acrawl.pipeline.draft import Stage
+from acrawl.pipeline.extractor import Extractor
+from acrawl.pipeline.handlers import HandlerStage
+from acrawl.pipeline.output_buffer import OutputBuffer
+from acrawl.pipeline.pipeline import Pipeline
 from acrawl.pipeline.pool import Pool
-from acrawl.pipeline.recorder import Recorder
+from acrawl.pipeline.stages import ComparisonStage, HeadersStage
 from acrawl.render.browser import Browsers
+from acrawl.scheduling.back_pressure import BackPressure, Throttle
 from acrawl.scheduling.discovery import Discovery
-from acrawl.scheduling.errands import Errands
-from acrawl.scheduling.gate import Gate
+from acrawl.scheduling.host_queue import HostQueue
+from acrawl.scheduling.hosts import Hosts
+from acrawl.scheduling.internal import InternalRequests
 from acrawl.scheduling.limiter import HostLimiters
 from acrawl.scheduling.outages import Outages
-from acrawl.scheduling.robots import RobotsCache
+from acrawl.scheduling.robots import Robots, RobotsCache
 from acrawl.scheduling.scheduler import Scheduler
+from acrawl.storage.cache import Cache
 from acrawl.storage.crawl_file import CrawlFile
-from acrawl.storage.output_buffer import OutputBuffer
+from acrawl.storage.previous import PreviousCrawl
+from acrawl.storage.resume import Replay, with_parts_of
 from acrawl.workers import Workers
 
 if TYPE_CHECKING:
-    from acrawl.storage.cache import Cache
-    from acrawl.storage.previous import PreviousCrawl
+    from acrawl.render.renderer import RenderStage
 
 
-@dataclass
+@dataclass(frozen=True)
 class Shared:
     """What all crawls of a client have in common."""
 
     session: aiohttp.ClientSession
     pool: Pool
-    paces: HostLimiters
+    limiters: HostLimiters
     robots: RobotsCache
     proxies: Proxies
-    browsers: Browsers = field(default_factory=Browsers)
-    #: Gives a crawl what its workers await between requests. The service slows its crawls by it.
-    new_rest: Callable[[], Callable[[], Awaitable[None]]] | None = None
+    browsers: Browsers
 
 
 class Engine:
-    def __init__(
-        self, config: Config, shared: Shared, stats: Stats, stack: AsyncExitStack, is_fetch: bool
-    ) -> None:
-        self._file = None
-        if config.output:
-            self._file = CrawlFile(config.output, config.resume, config.overwrite)
-            stack.callback(self._file.close)
-            if config.resume:
-                from acrawl.storage.resume import with_parts_of
+    """One crawl. All that it opens is closed by `stack`."""
 
-                config = with_parts_of(config.output, config)
-        self.config, self._stats, self._stack = config, stats, stack
+    def __init__(
+        self,
+        config: Config,
+        shared: Shared,
+        stats: Stats,
+        stack: AsyncExitStack,
+        throttle: Throttle | None,
+        is_fetch: bool,
+    ) -> None:
+        self._file = _open_output(config, stack)
+        if config.output and config.resume:
+            config = with_parts_of(config.output, config)
+        self.config, self._shared, self._stats, self._stack = config, shared, stats, stack
+        self._is_fetch = is_fetch
         self._credentials = credentials = Credentials(config, shared.proxies)
-        self._earlier = earlier = self._open_earlier()
-        self.tasks = tasks = Tasks()
-        # At depth 0 links are judged only to be counted, and a fetch shows no counts.
-        self.frontier = frontier = Frontier(config, Admission(config), judges_links=not is_fetch)
-        self.scheduler = scheduler = Scheduler(config, frontier, shared.paces, tasks)
-        self.outlet = outlet = OutputBuffer(self._file, tasks, is_fetch)
-        errands = Errands(config, scheduler)
-        gate = Gate(config, frontier, scheduler, errands, shared.robots, tasks)
-        self.outages = Outages(config, errands)
-        self._discovery = Discovery(config, frontier, gate, errands, stats, tasks, earlier)
-        self.recorder = Recorder(
-            config, frontier, self._discovery, shared.pool, outlet, stats, tasks
+        self._previous = previous = _open_previous(config, stack)
+        cache = (
+            stack.enter_context(closing(Cache(config, credentials, stats)))
+            if config.cache
+            else None
         )
-        if enrich.is_needed(config):
-            self.recorder.enricher = enrich.Enricher(config, gate, errands, earlier, stats)
-        scheduler.crew = crew = Workers(
+
+        self.tasks = tasks = Tasks()
+        queue = HostQueue()
+        self._back_pressure = pressure = BackPressure(queue, throttle)
+        self._admission = Admission(config, credentials)
+        self.frontier = frontier = Frontier(config, self._admission, queue.put, stats.left_out)
+        self.hosts = hosts = Hosts(config, queue, frontier, shared.limiters, tasks)
+        self._internal = internal = InternalRequests(queue, config.retries)
+        self._robots = robots = Robots(config, shared.robots, internal, queue, tasks)
+        self.outages = outages = Outages(config, internal)
+        self._discovery = Discovery(config, frontier, robots, internal, previous, stats, tasks)
+        self._scheduler = Scheduler(
             config,
             frontier,
-            scheduler,
-            gate,
-            Fetcher(shared.session, config, credentials),
-            self.outages,
+            hosts,
+            internal,
+            pressure,
+            robots,
+            outages,
             self._discovery,
-            self.recorder,
+            cache,
             stats,
             tasks,
-            self._open_cache(),
-            # A page's HTML can stay the same while what its scripts bring has changed.
-            earlier if config.render == "never" else None,
-            shared.new_rest() if shared.new_rest else None,
         )
-        if crew.cache:
-            self.recorder.on_failure = crew.cache.forget
-        if config.render != "never":
-            from acrawl.render.network import Network
-            from acrawl.render.renderer import Renderer, RenderingCrew
+        self._extractor = Extractor(config, shared.pool, tasks)
+        self._renderer = self._new_renderer()
+        self.output = OutputBuffer(self._file, pressure, tasks, keep_responses=is_fetch)
 
-            network = Network(config, frontier.admission, gate, errands, scheduler, stats)
-            self.recorder.renderer = Renderer(shared.browsers, network, crew.redirect)
-            scheduler.crew = RenderingCrew(crew, self.recorder.renderer)
-        scheduler.has_room = self.recorder.has_room
-        self.recorder.on_room = outlet.on_room = scheduler.make_room
-        stats.left_out = frontier.left_out
+    def _new_renderer(self) -> "RenderStage | None":
+        if self.config.render == "never":
+            return None
+        from acrawl.render.network import Network
+        from acrawl.render.renderer import RenderStage
 
-    def _open_earlier(self) -> "PreviousCrawl | None":
+        network = Network(self.config, self._admission, self._robots, self._internal, self._stats)
+        return RenderStage(self._shared.browsers, network, self._extractor, self.frontier)
+
+    def _new_fetcher(self) -> Fetcher:
+        previous, cache = self._previous, self._scheduler.cache
+        # A page's HTML can stay the same while what its scripts bring has changed.
+        before_send = [previous.make_conditional] if previous and not self._renderer else []
+        sinks = [cache.put] if cache else []
+        return Fetcher(self._shared.session, self.config, self._credentials, before_send, sinks)
+
+    async def _open_stages(self) -> list[Stage]:
+        """The stages that the options ask for, in their order."""
         config = self.config
-        if config.since is None:
-            return None
-        from acrawl.storage.previous import PreviousCrawl
+        stages: list[Stage] = []
+        if self._renderer:
+            await self._renderer.open(self._stack)
+            stages.append(self._renderer)
+        if "headers" in config.parts:
+            stages.append(HeadersStage())
+        if "design" in config.parts:
+            from acrawl.pipeline.stylesheet_stage import StylesheetStage
 
-        if config.output and config.since.resolve() == config.output.resolve():
-            raise OptionError("since", "the earlier crawl cannot also be the output")
-        return self._stack.enter_context(closing(PreviousCrawl(config)))
+            stages.append(StylesheetStage(config, self._robots, self._internal))
+        if self._previous:
+            stages.append(ComparisonStage(self._previous))
+        if config.handlers:
+            stages.append(HandlerStage(config.handlers, self._stats))
+        if config.prompt:
+            from acrawl.llm import Model
+            from acrawl.llm.stage import ModelStage
 
-    def _open_cache(self) -> "Cache | None":
-        if self.config.cache is None:
-            return None
-        from acrawl.storage.cache import Cache
+            model = await self._stack.enter_async_context(Model(config))
+            self._stats.model = model.usage
+            stages.append(ModelStage(model))
+        return stages
 
-        return self._stack.enter_context(
-            closing(Cache(self.config, self._credentials, self._stats))
+    async def _open_pipeline(self) -> Pipeline:
+        return Pipeline(
+            self.config,
+            self._extractor,
+            await self._open_stages(),
+            self.output,
+            self.frontier,
+            self._discovery,
+            self._back_pressure,
+            self._scheduler.cache,
+            self._stats,
+            self.tasks,
+            reports_links=not self._is_fetch,
         )
 
     async def start(self, seeds: Iterable[str]) -> None:
         """Raises InputError before any request to a site, and before the output changes."""
-        invalid: dict[str, None] = {}
-        await _in_steps(self._add_seeds(seeds, invalid))
-        self._check_secrets()
-        if self._earlier:
-            await _in_steps(self._earlier.read())
-        if self.recorder.enricher:
-            await self.recorder.enricher.open(self._stack)
-        if self.recorder.renderer:
-            await self.recorder.renderer.open(self._stack)
+        invalid_seeds: dict[str, None] = {}
+        await _in_steps(self._add_seeds(seeds, invalid_seeds))
+        if self._previous:
+            await _in_steps(self._previous.read())
+        pipeline = await self._open_pipeline()
         if self._file and self._file.is_regular and self.config.resume:
-            from acrawl.storage.resume import Replay
-
-            replay = Replay(
-                self._file, self.config, self.frontier, invalid, self._note_old, self._stats
-            )
-            await _in_steps(replay.run())
+            await _in_steps(self._resume(self._file, invalid_seeds))
         elif self._file:
             self._file.keep(0)
         self._stack.push_async_callback(self._stop)
         await _in_steps(self.frontier.start())
-        for seed in invalid:
-            if limit := self.frontier.lacks_room(""):
-                self.frontier.left_out[limit] += 1
-            else:
-                self.frontier.reserve("")
-                self.recorder.record_invalid(seed)
-        self.scheduler.hire()
+        for seed in invalid_seeds:
+            if self.frontier.add_invalid_seed():
+                pipeline.write_invalid_seed(seed)
+        Workers(self._scheduler, self._new_fetcher(), pipeline, self.tasks).start_worker()
 
-    def _add_seeds(self, seeds: Iterable[str], invalid: dict[str, None]) -> Iterator[None]:
+    def _add_seeds(self, seeds: Iterable[str], invalid_seeds: dict[str, None]) -> Iterator[None]:
         for seed in seeds:
             if url := urls.seed_url(seed):
-                self.frontier.add_seed(self._credentials.keep_login(url), urls.is_bare(seed))
+                self.frontier.add_seed(self._credentials.add_seed(url), urls.is_bare(seed))
             else:
-                invalid[urls.redacted(seed)] = None
+                invalid_seeds[urls.redacted(seed)] = None
             yield
 
-    def _check_secrets(self) -> None:
-        self.frontier.admission.avoid_logout = self._credentials.has_credentials
-        self._credentials.check_hosts(self.frontier.seen)
-
-    def _note_old(self, info: FetchInfo, host: str, seed: Seed) -> None:
-        if info.status:
-            self.outages.note_answer(info.final_url, seed.site)
-        self._discovery.note(info, host, seed)
-        self.frontier.queues.mention(host)  # its sitemaps are read again
+    def _resume(self, file: CrawlFile, invalid_seeds: dict[str, None]) -> Iterator[None]:
+        replay = Replay(file, self.config, self.frontier, invalid_seeds, self._stats)
+        for info, seed in replay.lines():
+            host = urls.host_of(info.final_url if info.redirects else info.url)
+            self.outages.restore(info, seed.site)
+            self._discovery.note(info, host, seed)
+            self.frontier.add_host(host)  # its sitemaps are read again
+            yield
 
     async def _stop(self) -> None:
         try:
             self.tasks.end()
-            self.outlet.flush()
+            self.output.flush()
         finally:
             await self.tasks.close()
-            self.scheduler.close()
+            self.hosts.close_all()
+
+    @property
+    def bottleneck(self) -> str:
+        """What holds the crawl back at this moment, apart from this process's own CPU."""
+        if self._back_pressure.is_reader_behind:
+            return "the reader"
+        if self._renderer and self._renderer.is_behind:
+            return "the browser"
+        if self._back_pressure.is_pipeline_full:
+            return "the model" if self.config.prompt else "CPU"
+        if self.hosts.are_workers_busy:
+            return "--workers"
+        return "the rate limit" if self.hosts.is_any_rate_limited else "the server"
+
+
+def _open_output(config: Config, stack: AsyncExitStack) -> CrawlFile | None:
+    if config.output is None:
+        return None
+    return stack.enter_context(closing(CrawlFile(config.output, config.resume, config.overwrite)))
+
+
+def _open_previous(config: Config, stack: AsyncExitStack) -> PreviousCrawl | None:
+    if config.since is None:
+        return None
+    if config.output and config.since.resolve() == config.output.resolve():
+        raise OptionError("since", "the earlier crawl cannot also be the output")
+    return stack.enter_context(closing(PreviousCrawl(config)))
 
 
 async def _in_steps(work: Iterator[None]) -> None:

@@ -2,22 +2,23 @@
 
 import importlib
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import msgspec
 from selectolax.lexbor import LexborNode
-from w3lib.encoding import html_to_unicode
 
 from acrawl.base import lines, urls
-from acrawl.base.page import Error, Page, Record, blank_record
+from acrawl.base.page import Error, FetchInfo, Page, Record, blank_record
 from acrawl.content import sniffing
 from acrawl.content.html import bot_challenge, parts
+from acrawl.content.html.decoding import decode
 from acrawl.content.html.document import Document
 from acrawl.content.html.links import find_links
 from acrawl.content.html.needs_js import is_nearly_empty, is_shell
 from acrawl.content.html.text import block_text
+from acrawl.content.media_types import Reader
 
 if TYPE_CHECKING:
     from acrawl.base.config import Config
@@ -36,22 +37,22 @@ class ExtractOptions(msgspec.Struct, frozen=True, array_like=True):
     full_page: bool
     #: The crawler's name in robots directives.
     token: str
-    #: Whether the images are leads too.
+    #: Whether the images are checked as links.
     check_images: bool
 
 
 class ExtractInput(msgspec.Struct, array_like=True, gc=False):
     body: bytes
     url: str
-    #: The whole Content-Type header, and whether it says plain text.
+    #: The whole Content-Type header.
     content_type: str | None
-    is_text: bool
+    reader: Reader
     robots_header: str | None = None
     refresh_header: str | None = None
 
 
 class Extracted(msgspec.Struct, array_like=True, gc=False):
-    #: A JSON object with the recipe's keys; empty where there is an error.
+    #: A JSON object with the keys that the options name; empty where there is an error.
     content: bytes = b""
     links: list[str] = []
     nofollow: list[str] = []
@@ -69,15 +70,10 @@ def extract_options(config: "Config") -> ExtractOptions:
     return ExtractOptions(config.parts, keys, config.full_page, config.token, config.check_links)
 
 
-def decode(body: bytes, content_type: str | None) -> str:
-    # On a body that ends just there, w3lib's detector panics and writes to stderr.
-    return html_to_unicode(content_type, body + b" " if body[-5:].lower() == b"<meta" else body)[1]
-
-
 def extract_page(page: ExtractInput, options: ExtractOptions) -> Extracted:
     """Whatever goes wrong costs this page alone."""
     try:
-        return _extract(page, options)
+        return _READERS[page.reader](page, options)
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in a compiled library is not an Exception
@@ -85,12 +81,9 @@ def extract_page(page: ExtractInput, options: ExtractOptions) -> Extracted:
         return Extracted(error="too_complex", detail=detail)
 
 
-def _extract(page: ExtractInput, options: ExtractOptions) -> Extracted:
+def _read_html(page: ExtractInput, options: ExtractOptions) -> Extracted:
     source = decode(page.body, page.content_type)
     record = _blank(options.keys).copy()
-    if page.is_text:
-        _fill_from_text(record, source, page, options)
-        return Extracted(lines.encode(record))
     is_xhtml = "xhtml" in (page.content_type or "")
     doc = Document(
         _SELF_CLOSED.sub(r"<\1\2></\1>", source) if is_xhtml else source,
@@ -116,6 +109,16 @@ def _extract(page: ExtractInput, options: ExtractOptions) -> Extracted:
     return Extracted(lines.encode(record), links, nofollow, images, needs_js)
 
 
+def _read_text(page: ExtractInput, options: ExtractOptions) -> Extracted:
+    text = decode(page.body, page.content_type)
+    record = _blank(options.keys).copy()
+    section: Record = {"heading": None, "level": 0, "path": [], "anchor": None, "markdown": text}
+    noindex = "noindex" in parts.directives(None, page.robots_header, options.token)
+    _set(record, text=text, content=text, markdown=text, sections=[section], noindex=noindex)
+    return Extracted(lines.encode(record))
+
+
+_READERS = {"html": _read_html, "text": _read_text}
 _blank = lru_cache(maxsize=64)(blank_record)
 
 
@@ -124,12 +127,6 @@ def _set(record: Record, **values: object) -> None:
     for key, value in values.items():
         if key in record:
             record[key] = value
-
-
-def _fill_from_text(record: Record, text: str, page: ExtractInput, options: ExtractOptions) -> None:
-    section: Record = {"heading": None, "level": 0, "path": [], "anchor": None, "markdown": text}
-    noindex = "noindex" in parts.directives(None, page.robots_header, options.token)
-    _set(record, text=text, content=text, markdown=text, sections=[section], noindex=noindex)
 
 
 def _fill(record: Record, doc: Document, options: ExtractOptions) -> None:
@@ -189,8 +186,8 @@ def parse(
     html: str | bytes,
     url: str = "http://localhost/",
     *,
-    extract: str | Iterable[str] = (),
-    omit: str | Iterable[str] = (),
+    extract: str | Collection[str] = (),
+    omit: str | Collection[str] = (),
     full_page: bool = False,
 ) -> Page:
     """The record of a page that you already have. Nothing is requested."""
@@ -199,7 +196,7 @@ def parse(
     options = extract_options(Config().replace(extract=extract, omit=omit, full_page=full_page))
     is_str = isinstance(html, str)
     body = html.encode("utf-8", "replace") if isinstance(html, str) else bytes(html)
-    info = lines.FetchInfo(url, url, content_type="text/html", size=len(body))
+    info = FetchInfo(url, url, content_type="text/html", size=len(body))
     header = "text/html; charset=utf-8" if is_str else None
     if address := urls.seed_url(url):
         info.url = info.final_url = urls.without_login(address)
@@ -208,7 +205,7 @@ def parse(
     elif sniffing.is_binary(body, ""):
         info.skipped, found = "not_html", Extracted(detail="It is a binary file.")
     else:
-        found = extract_page(ExtractInput(body, info.url, header, is_text=False), options)
+        found = extract_page(ExtractInput(body, info.url, header, "html"), options)
     info.error, info.detail = found.error, found.detail
     content = found.content or lines.encode(_blank(options.keys))
     if "design" in options.parts and found.content:

@@ -2,25 +2,39 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from http import HTTPStatus
 from typing import cast
 
 import aiohttp
+from msgspec.structs import replace
 from yarl import URL
 
 from acrawl.base.config import Config
 from acrawl.content import sniffing
 from acrawl.content.html import bot_challenge
+from acrawl.content.media_types import media_type, reader_of
 from acrawl.net import bodies, faults, keepalive
 from acrawl.net.connector import Connector, Exchange, current
 from acrawl.net.credentials import Credentials
 from acrawl.net.keepalive import MAX_HEADER_SIZE, MAX_HEADERS, Answer
-from acrawl.net.messages import REDIRECTS, InternalRequest, PageRequest, Request, Response
+from acrawl.net.messages import (
+    REDIRECTS,
+    InternalRequest,
+    PageRequest,
+    Request,
+    Response,
+    header_text,
+)
 
 #: How much of an error page is read, to tell a bot wall from a plain refusal.
 ERROR_PAGE_SIZE = 256 * 1024
 _PHRASES = {status.value: f" {status.phrase}" for status in HTTPStatus}
+
+#: Called before each send, retries and redirects included. It may change the request's `headers`.
+BeforeSend = Callable[[Request], Awaitable[None] | None]
+#: Called with each exchange as it ends, whatever becomes of it afterwards.
+Sink = Callable[[Request, Response], None]
 
 
 def open_session() -> aiohttp.ClientSession:
@@ -41,37 +55,54 @@ def open_session() -> aiohttp.ClientSession:
 
 class Fetcher:
     def __init__(
-        self, session: aiohttp.ClientSession, config: Config, credentials: Credentials
+        self,
+        session: aiohttp.ClientSession,
+        config: Config,
+        credentials: Credentials,
+        before_send: Sequence[BeforeSend] = (),
+        sinks: Sequence[Sink] = (),
     ) -> None:
         self._session = session
         self._config = config
         self._credentials = credentials
+        self._before_send = before_send
+        self._sinks = sinks
         self._connector = cast(Connector, session.connector)
 
-    async def fetch(self, request: Request, gate: Callable[[], Awaitable[None]] | None) -> Response:
-        """Send the request once `gate` lets it through."""
-        proxy = self._credentials.proxy(request.target)
-        exchange = Exchange(request, gate, proxy is not None)
-        response = Response(sent_at=time.time())
+    async def fetch(self, request: Request) -> Response:
+        for hook in self._before_send:
+            if (pending := hook(request)) is not None:
+                await pending
         started = time.perf_counter()
+        response = await self._exchange(request)
+        response = replace(response, elapsed_ms=int((time.perf_counter() - started) * 10_000) / 10)
+        for sink in self._sinks:
+            sink(request, response)
+        return response
+
+    async def _exchange(self, request: Request) -> Response:
+        proxy = self._credentials.proxy(request.target)
+        exchange = Exchange(request, proxy is not None)
+        response = Response(sent_at=time.time())
         try:
             async with asyncio.timeout(self._config.timeout):
-                answer = await self._ask(request, exchange, proxy)
+                answer = await self._send(request, exchange, proxy)
                 try:
-                    await self._receive(request, answer, response)
+                    response = _with_headers(response, answer, request.target)
+                    self._credentials.keep_cookies(request, response)
+                    response = await self._with_body(request, answer, response)
                 finally:
                     answer.release()
         except faults.FAULTS as fault:
-            if response.status and response.status >= 400:
-                _refuse(request, response, response.status)  # the status has said what matters
-            else:
-                faults.explain(fault, exchange, response, self._config.timeout)
-        response.elapsed_ms = int((time.perf_counter() - started) * 10_000) / 10
-        return response
+            if (response.status or 0) < 400:  # else the status has said what matters
+                return faults.explained(fault, exchange, response, self._config.timeout)
+        return _judged(request, response)
 
-    async def _ask(self, request: Request, exchange: Exchange, proxy: URL | None) -> Answer:
+    async def _send(self, request: Request, exchange: Exchange, proxy: URL | None) -> Answer:
         headers, tls = self._credentials.headers(request), self._credentials.tls
-        is_plain = request.method == "GET" and not (proxy or request.data or request.fresh)
+        is_plain = request.method == "GET" and not (
+            proxy or request.data or request.needs_new_connection
+        )
         if is_plain and (connection := await self._connector.reuse(exchange, tls)):
             return await keepalive.get(connection, request.target, headers)
         current.set(exchange)
@@ -86,27 +117,24 @@ class Fetcher:
         )
         return Answer(answer.status, answer.headers, answer.content, answer.release)
 
-    async def _receive(self, request: Request, answer: Answer, response: Response) -> None:
-        status, response.headers = answer.status, answer.headers
-        response.status = status
-        response.content_type = bodies.media_type(response.header("Content-Type"), request.target)
-        self._credentials.keep_cookies(request, response)
-        if isinstance(request, InternalRequest):
-            if status not in REDIRECTS:
-                await _read(answer, response, request.max_size)
-        elif isinstance(request, PageRequest) and request.referrer.source == "check":
-            response.size = _stated_size(response)
-        elif status >= 400:
-            await _read(answer, response, ERROR_PAGE_SIZE)
-            response.truncated = False
-        elif status in REDIRECTS or status == 304:
-            response.size = _stated_size(response)
-        elif not bodies.is_readable(response.content_type):
-            _pass_over(response, f"It is a file of type {response.content_type}.")
-        elif not await _read(answer, response, self._config.max_size, text_only=True):
-            _pass_over(response, "It is a binary file, whatever its Content-Type says.")
-        if status != 200 or "cf-mitigated" in response.headers:
-            _refuse(request, response, status)
+    async def _with_body(self, request: Request, answer: Answer, response: Response) -> Response:
+        """Read as much of the body as the request has a use for."""
+        status = answer.status
+        is_check = isinstance(request, PageRequest) and request.provenance.source == "check"
+        if isinstance(request, InternalRequest) and status not in REDIRECTS:
+            return await _read(answer, response, request.max_size)
+        if is_check or status in REDIRECTS or status == 304:
+            return replace(response, size=_stated_size(response))
+        if status >= 400:
+            return replace(await _read(answer, response, ERROR_PAGE_SIZE), truncated=False)
+        if reader_of(response.content_type) is None:
+            return _passed_over(response, f"It is a file of type {response.content_type}.")
+        return await _read(answer, response, self._config.max_size, text_only=True)
+
+
+def _with_headers(response: Response, answer: Answer, url: str) -> Response:
+    content_type = media_type(header_text(answer.headers.get("Content-Type", "")), url)
+    return Response(answer.status, answer.headers, content_type, sent_at=response.sent_at)
 
 
 def _as_written(target: str) -> URL:
@@ -118,8 +146,10 @@ def _as_written(target: str) -> URL:
     return url.with_path(url.raw_path + "?", encoded=True)
 
 
-async def _read(answer: Answer, response: Response, limit: int, text_only: bool = False) -> bool:
-    """Keep up to `limit` decoded bytes. False if `text_only` and they prove to be binary."""
+async def _read(
+    answer: Answer, response: Response, limit: int, text_only: bool = False
+) -> Response:
+    """Keep up to `limit` decoded bytes; none if `text_only` and they prove to be binary."""
     codings = response.headers.getall("Content-Encoding", ())
     unpackers = bodies.unpackers(",".join(codings)) if codings else ()
     pieces: list[bytes] = []
@@ -131,14 +161,15 @@ async def _read(answer: Answer, response: Response, limit: int, text_only: bool 
         if text_only and size < sniffing.SNIFFED:
             kind = response.headers.get("Content-Type", "")
             if sniffing.is_binary(b"".join(pieces), kind):
-                return False
+                return _passed_over(
+                    response, "It is a binary file, whatever its Content-Type says."
+                )
         size += len(piece)
     if size <= limit:
         for unpacker in unpackers:
             unpacker.finish()
-    response.body = b"".join(pieces)[:limit]
-    response.size, response.truncated = min(size, limit), size > limit
-    return True
+    body = b"".join(pieces)[:limit]
+    return replace(response, body=body, size=len(body), truncated=size > limit)
 
 
 def _stated_size(response: Response) -> int | None:
@@ -146,16 +177,21 @@ def _stated_size(response: Response) -> int | None:
     return int(length) if length.isascii() and length.isdigit() and len(length) < 19 else None
 
 
-def _pass_over(response: Response, detail: str) -> None:
-    response.skipped, response.detail, response.size = "not_html", detail, _stated_size(response)
+def _passed_over(response: Response, detail: str) -> Response:
+    return replace(response, skipped="not_html", detail=detail, size=_stated_size(response))
 
 
-def _refuse(request: Request, response: Response, status: int) -> None:
+def _judged(request: Request, response: Response) -> Response:
+    """The response with its error, if its status or a bot challenge makes it one."""
+    status = response.status or 0
+    if status == 200 and "cf-mitigated" not in response.headers:
+        return response
     if bot_challenge.is_challenge(response.headers, (status >= 400 and response.body) or b""):
-        response.error, response.detail = "bot_wall", bot_challenge.DETAIL
-    elif status >= 400:
-        response.error = "http"
-        response.detail = f"The server answered {status}{_PHRASES.get(status, '')}."
-        response.temporary = status in (408, 429) or 500 <= status < 600
-    elif status < 200 or (status == 304 and not request.headers):
-        response.error, response.detail = "protocol", f"The server answered {status} unasked."
+        return replace(response, error="bot_wall", detail=bot_challenge.DETAIL)
+    if status >= 400:
+        detail = f"The server answered {status}{_PHRASES.get(status, '')}."
+        is_temporary = status in (408, 429) or 500 <= status < 600
+        return replace(response, error="http", detail=detail, temporary=is_temporary)
+    if status < 200 or (status == 304 and not request.headers):
+        return replace(response, error="protocol", detail=f"The server answered {status} unasked.")
+    return response

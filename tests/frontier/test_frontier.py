@@ -8,7 +8,7 @@ from running import distances, within
 
 from acrawl.base import urls
 from acrawl.base.config import Config
-from acrawl.base.lines import FetchInfo
+from acrawl.base.page import FetchInfo
 from acrawl.frontier.admission import Admission
 from acrawl.frontier.frontier import Frontier, Outlinks
 
@@ -25,35 +25,29 @@ class Run:
     """Takes all that the frontier offers, as many workers would."""
 
     def __init__(self, edges, seeds, old=(), **options):
-        config = Config(**options)
-        self.frontier = frontier = Frontier(config, Admission(config))
-        self.edges, self.lines, self.taken = edges, [], []
+        config, self.left_out = Config(**options), Counter()
+        self.frontier = frontier = Frontier(config, Admission(config), id, self.left_out)
+        self.edges, self.lines, self.taken = edges, list(old), []
         self.hosts = {urls.host_of(url) for url in edges}
         for seed in seeds:
-            frontier.add_seed(seed, bare=False)
-        for head in old:
-            frontier.see(head.url)
-            frontier.gathered.pop(head.url, None)
-            self._settle(head, frontier.seed(head.seed))
+            frontier.add_seed(seed)
+        restored = {url: frontier.staged_seed(url) for url in seeds}
+        for info in old:
+            frontier.restore(info, restored[info.seed], Outlinks(edges[info.url]))
         list(frontier.start())
-        self._take()
+        self.take()
 
-    def _take(self):
+    def take(self):
         for host in sorted(self.hosts):
-            self.frontier.queues.open(host)
-            self.taken += iter(lambda host=host: self.frontier.pop(host), None)
+            self.frontier.open(host)
+            self.taken += iter(lambda host=host: self.frontier.take(host), None)
 
-    def _settle(self, head, seed):
-        self.lines.append(head)
-        self.frontier.settle(head, seed, Outlinks(self.edges[head.url]))
-
-    def finish(self, visit):
-        self.taken.remove(visit)
-        found = visit.referrer
-        head = FetchInfo(visit.url, visit.url, status=200, seed=found.seed.url, depth=found.depth)
-        self._settle(head, found.seed)
-        self.frontier.queues.finish(visit.home)
-        self._take()
+    def finish(self, request):
+        self.taken.remove(request)
+        url, found = request.url, request.provenance
+        self.lines.append(FetchInfo(url, url, status=200, seed=found.seed.url, depth=found.depth))
+        self.frontier.finish(request, self.lines[-1], Outlinks(self.edges[url]))
+        self.take()
 
     def go(self, order, steps=None):
         while self.taken and len(self.lines) != steps:
@@ -62,16 +56,16 @@ class Run:
 
     @property
     def depths(self):
-        assert len({head.url for head in self.lines}) == len(self.lines)
-        return {head.url: head.depth for head in self.lines}
+        assert len({info.url for info in self.lines}) == len(self.lines)
+        return {info.url: info.depth for info in self.lines}
 
 
 @given(graphs, seed_lists, orders, st.sampled_from(ONE_SITE))
 def test_every_reachable_url_is_handed_out_once(edges, seeds, order, scope):
     run = Run(edges, seeds, **scope).go(order)
     assert run.depths.keys() == distances(edges, *seeds).keys()
-    assert run.frontier.queues.size == 0
-    assert all(map(run.frontier.queues.has_run_out, HOSTS))
+    assert len(run.frontier) == 0
+    assert all(map(run.frontier.has_run_out, HOSTS))
 
 
 @given(graphs, seed_lists, orders, st.sampled_from(ONE_SITE), st.integers(0, 5))
@@ -79,7 +73,7 @@ def test_depths_under_a_limit_are_the_shortest(edges, seeds, order, scope, depth
     run = Run(edges, seeds, max_depth=depth, **scope).go(order)
     assert run.depths == within(edges, depth, *seeds)
     too_deep = within(edges, depth + 1, *seeds).keys() - run.depths.keys()
-    assert +run.frontier.left_out == +Counter(max_depth=len(too_deep))
+    assert +run.left_out == +Counter(max_depth=len(too_deep))
 
 
 @given(graphs, seed_lists, orders)
@@ -87,7 +81,7 @@ def test_each_url_off_the_host_is_counted_once(edges, seeds, order):
     run = Run(edges, seeds).go(order)
     linked = {url for page in run.depths for url in edges[page]}
     assert {urls.host_of(url) for url in run.depths} == {"site.test"}
-    assert run.frontier.left_out["offsite"] == len(linked - run.depths.keys())
+    assert run.left_out["offsite"] == len(linked - run.depths.keys())
 
 
 @given(graphs, seed_lists, orders, st.integers(0, 8), st.integers(0, 3), st.integers(0, 3))
@@ -103,7 +97,7 @@ def test_a_late_seed_is_still_the_shortest_path_after_the_limit_is_raised():
     early, late, middle, last = URLS[::3][:4]
     edges = {early: [middle], late: [last], middle: [last], last: []}
     first = Run(edges, [early, late], max_depth=1)
-    while ready := [visit for visit in first.taken if visit.url != late]:
+    while ready := [request for request in first.taken if request.url != late]:
         first.finish(ready[0])
     second = Run(edges, [early, late], first.lines, max_depth=2)
     while second.taken:
@@ -115,5 +109,5 @@ def test_sites_under_one_public_suffix_do_not_wait_for_each_others_levels():
     slow, fast = "https://slow.co.uk/", "https://fast.co.uk/"
     edges = {slow: [], fast: ["https://shop.fast.co.uk/"], "https://shop.fast.co.uk/": []}
     run = Run(edges, [slow, fast], scope="subdomains", max_depth=3)
-    run.finish(next(visit for visit in run.taken if visit.url == fast))
-    assert {visit.url for visit in run.taken} == {slow, "https://shop.fast.co.uk/"}
+    run.finish(next(request for request in run.taken if request.url == fast))
+    assert {request.url for request in run.taken} == {slow, "https://shop.fast.co.uk/"}

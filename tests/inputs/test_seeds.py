@@ -17,7 +17,7 @@ from sites import command, links
 from yarl import URL
 
 from acrawl.base.errors import InputError
-from acrawl.inputs.seeds import Seeds, from_arguments
+from acrawl.inputs.seeds import from_arguments, read_seeds
 
 A, B = "https://a.test/x", "https://b.test/é"
 
@@ -26,7 +26,7 @@ A, B = "https://a.test/x", "https://b.test/é"
 def seeds_in(tmp_path):
     def read(content, name="seeds.txt"):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return list(Seeds(tmp_path / name))
+        return list(read_seeds(tmp_path / name))
 
     return read
 
@@ -97,7 +97,7 @@ def test_any_written_table_gives_its_url_column(tmp_path, rows, separator, headi
     table = [("name", heading), *((name, f"https://a.test/{path}") for name, path in rows)]
     with (tmp_path / "t.csv").open("w", newline="") as file:
         csv.writer(file, delimiter=separator).writerows(row[::order] for row in table)
-    assert list(Seeds(tmp_path / "t.csv")) == [url for _, url in table[1:]]
+    assert list(read_seeds(tmp_path / "t.csv")) == [url for _, url in table[1:]]
 
 
 def test_saved_sitemap_gives_the_urls_that_it_lists(seeds_in):
@@ -135,51 +135,40 @@ def test_unusable_file_is_refused_at_once_with_the_cause(tmp_path, content, caus
     path = tmp_path / "seeds.txt"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     with pytest.raises(InputError, match=cause):
-        Seeds([A, path])
+        list(read_seeds([A, path]))
 
 
 def test_missing_file_and_wrong_type_are_refused(tmp_path):
     with pytest.raises(InputError, match=r"gone\.txt: No such file"):
-        Seeds(tmp_path / "gone.txt")
+        list(read_seeds(tmp_path / "gone.txt"))
     with pytest.raises(InputError, match="not NoneType"):
-        Seeds([A, None])
+        list(read_seeds([A, None]))
 
 
 def test_string_is_a_url_even_if_a_file_has_that_name(tmp_path):
     (path := tmp_path / "seeds.txt").write_text(A)
-    assert list(Seeds([str(path), path, URL(A)])) == [str(path), A, A]
-
-
-@pytest.mark.parametrize("size", [0, 1, 4096, 10_000])
-def test_generator_can_be_read_again_and_by_two_at_once(size):
-    typed = [f"a.test/{n}\n\udc80" for n in range(size)]
-    seeds = Seeds(iter(typed))
-    behind = iter(seeds)
-    start = list(itertools.islice(behind, 5))
-    assert list(seeds) == start + list(behind) == list(seeds) == typed
+    assert list(read_seeds([str(path), path, URL(A)])) == [str(path), A, A]
 
 
 def test_endless_generator_is_read_only_as_far_as_needed():
     numbers = itertools.count()
-    seeds = Seeds(f"a.test/{n}" for n in numbers)
+    seeds = read_seeds(f"a.test/{n}" for n in numbers)
     assert list(itertools.islice(seeds, 2)) == ["a.test/0", "a.test/1"]
     assert next(numbers) == 2
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="there are no named pipes here")
-def test_pipe_can_be_read_twice(tmp_path):
+def test_named_pipe_is_read(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     threading.Thread(target=pipe.write_text, args=[f"{A}\n"]).start()
-    seeds = Seeds(pipe)
-    assert list(seeds) == list(seeds) == [A]
+    assert list(read_seeds(pipe)) == [A]
 
 
 def test_long_file_is_not_held_in_memory(tmp_path):
     (path := tmp_path / "seeds.txt").write_text(f"{A}/{'x' * 200}\n" * 100_000)
     tracemalloc.start()
     try:
-        seeds = Seeds(path)
-        assert sum(1 for _ in seeds) == sum(1 for _ in seeds) == 100_000
+        assert sum(1 for _ in read_seeds(path)) == 100_000
         assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 2
     finally:
         tracemalloc.stop()
@@ -187,12 +176,12 @@ def test_long_file_is_not_held_in_memory(tmp_path):
 
 def test_list_on_stdin_loads_no_table_library():
     script = (
-        "import pathlib, sys; from acrawl.inputs.seeds import Seeds;"
-        "seeds = Seeds(pathlib.Path('-'));"
-        "print(*seeds, *seeds, *{'openpyxl', 'aiohttp'} & set(sys.modules))"
+        "import pathlib, sys; from acrawl.inputs.seeds import read_seeds;"
+        "seeds = read_seeds(pathlib.Path('-'));"
+        "print(*seeds, *{'openpyxl', 'aiohttp'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", script], input=A, capture_output=True, text=True)
-    assert done.stdout.split() == [A, A]
+    assert done.stdout.split() == [A]
 
 
 @pytest.mark.parametrize(

@@ -170,7 +170,7 @@ async def test_two_content_encoding_lines_are_one_list(get):
     ],
 )
 async def test_a_body_that_stops_short_is_retried_and_then_an_error(serve, monkeypatch, rest):
-    monkeypatch.setattr("acrawl.workers.back_off", lambda attempt: 0)
+    monkeypatch.setattr("acrawl.scheduling.retries.back_off", lambda attempt: 0)
     site = await serve({"/": raw(OK + rest), "/once": in_turn(raw(OK + rest), "<p>whole")})
     page = await fetched(site, retries=2)
     assert (page.status, page.error, page.text, site.paths) == (200, "body", None, ["/"] * 3)

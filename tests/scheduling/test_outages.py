@@ -6,8 +6,10 @@ from contextlib import ExitStack
 
 import pytest
 import trustme
+from aiohttp import web
 from running import by_path, crawled, dead_port, hanging, held, until, url_of
-from sites import command, links
+from sites import command, links, reply
+from wire import raw
 
 import acrawl
 
@@ -95,13 +97,94 @@ async def test_without_a_file_or_without_patience_every_url_gets_a_line(serve, o
     )
 
 
-async def test_host_that_dies_while_others_answer_gets_error_lines(serve, out):
+async def test_host_that_dies_is_left_for_resume_while_others_finish(serve, out):
     site, healthy = await serve(failing_site()), await serve({"/": links()})
-    options = {"output": out, "outage_wait": 0.1, "per_host": 1, "retries": 0}
+    seeds, options = [healthy.url(), site.url()], {"output": out, "per_host": 1, "retries": 0}
     (pages, summary), _ = await asyncio.gather(
-        crawled([healthy.url(), site.url()], **options), take_down(site)
+        crawled(seeds, outage_wait=0.1, **options), take_down(site)
     )
-    assert (len(pages), summary["errors"], summary["stopped"]) == (14, {"connect": 8}, None)
+    assert ([page.ok for page in pages], summary["left_out"]) == ([True] * 6, {"outage": 8})
+    assert f"127.0.0.1:{site.port} stopped answering" in summary["stopped"]
+    await site.start(port=site.port)
+    await crawled(seeds, resume=True, **options)
+    assert [page.ok for page in acrawl.load(out)] == [True] * 14
+
+
+def hang_up(request):
+    request.transport.close()
+    return web.Response()
+
+
+WAYS_OF_NOT_ANSWERING = {
+    "closes": hang_up,
+    "garbage": raw(b"SSH-2.0-OpenSSH\r\n\r\n"),
+    "hangs": hanging,
+    "cut": raw(b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n<p>"),
+    "500": reply(status=500),
+    "502": reply(status=502),
+    "429": reply(status=429, Retry_After="0"),
+    "challenge": reply(status=403, cf_mitigated="challenge"),
+}
+
+
+class Flaky:
+    """A site that fails in one way from its fifth page on, until `is_back`."""
+
+    def __init__(self, way):
+        self.failure = hanging() if way is hanging else way
+        self.served, self.failed, self.is_back = 0, 0, False
+
+    def __call__(self, request):
+        if self.served >= 5 and not self.is_back:
+            self.failed += 1
+            return self.failure(request)
+        self.served += request.path not in ("/robots.txt", "/sitemap.xml")
+        return links(*PATHS)
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("acrawl.scheduling.retries.back_off", lambda failures: 0.01)
+    monkeypatch.setattr("acrawl.scheduling.limiter.SLOWEST_RATE", 32)
+
+
+@pytest.mark.parametrize("way", WAYS_OF_NOT_ANSWERING)
+async def test_any_way_of_not_answering_is_waited_out(serve, quick_retries, way):
+    site = await serve({"*": (flaky := Flaky(WAYS_OF_NOT_ANSWERING[way]))})
+    async with acrawl.crawl(site.url(), rate=0, timeout=1, retries=1) as crawl:
+        await until(lambda: flaky.failed > 9)
+        await asyncio.sleep(0.5)
+        flaky.is_back = True
+        assert [page.ok async for page in crawl] == [True] * 13
+
+
+@pytest.mark.parametrize(
+    "way", [*WAYS_OF_NOT_ANSWERING.values(), reply(status=503, Retry_After="3600")]
+)
+async def test_any_lasting_outage_leaves_the_queue_unwritten(serve, quick_retries, out, way):
+    site = await serve({"*": (flaky := Flaky(way))})
+    pages, summary = await crawled(site.url(), output=out, timeout=1, retries=1, outage_wait=0.1)
+    assert ([page.ok for page in pages], bool(summary["stopped"])) == ([True] * 5, True)
+    flaky.is_back = True
+    await crawled(site.url(), output=out, resume=True)
+    assert [page.ok for page in by_path(acrawl.load(out)).values()] == [True] * 13
+
+
+@pytest.mark.parametrize("way", ["closes", "500", "garbage"])
+async def test_pages_that_fail_on_a_working_site_get_their_lines(serve, quick_retries, out, way):
+    site = await serve({"/": links(*PATHS), "/robots.txt": "", "*": WAYS_OF_NOT_ANSWERING[way]})
+    pages, summary = await crawled(site.url(), output=out, sitemap_xml=False)
+    assert (sum(bool(page.error) for page in pages), summary["stopped"]) == (12, None)
+
+
+async def test_robots_txt_that_fails_on_resume_is_an_outage(serve, quick_retries, out):
+    site = await serve({"*": links(*PATHS)})
+    await crawled(site.url(), output=out, max_pages=3)
+    before, site.pages["/robots.txt"] = out.read_bytes(), reply(status=502)
+    site.log.clear()
+    _, summary = await crawled(site.url(), output=out, resume=True, outage_wait=0.1)
+    assert (out.read_bytes(), site.paths) == (before, [])
+    assert "502" in summary["stopped"]
 
 
 class Network:

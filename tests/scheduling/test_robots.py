@@ -10,7 +10,7 @@ from wire import QUICK, closed_port, crawled, fetched, in_turn
 import acrawl
 from acrawl.base import urls
 from acrawl.net.messages import Response
-from acrawl.scheduling import robots
+from acrawl.scheduling import robots_txt
 
 PATHS = ["/", "/x", "/x/open", "/tmp/a", "/a.php", "/a.php?q", "/%C3%A9"]
 NO_X = "User-agent: *\nDisallow: /x"
@@ -52,7 +52,7 @@ def test_the_google_robots_set():
     missed = []
     for case in cases:
         response = Response(200, body=case["robots_latin1"].encode("latin-1"))
-        rules = robots.Rules(response, case["agent"].lower())
+        rules = robots_txt.Rules(response, case["agent"].lower())
         if (rules.refusal(urls.normalize(case["url"]) or case["url"]) is None) != case["allowed"]:
             missed.append(case)
     # They expect half a byte order mark to be skipped, or a URL to be sent unescaped.
@@ -69,7 +69,7 @@ async def test_each_user_agent_of_one_client_gets_its_own_group(serve):
 
 @pytest.mark.parametrize("status", [500, 503, 429])
 async def test_nothing_is_fetched_while_robots_txt_fails(serve, monkeypatch, status):
-    monkeypatch.setattr("acrawl.workers.back_off", lambda attempt: 0)
+    monkeypatch.setattr("acrawl.scheduling.retries.back_off", lambda attempt: 0)
     site = await serve({"/robots.txt": reply(status=status), "/": links()})
     page = (await crawled(site, retries=2))["/"]
     assert [hit.path for hit in site.log] == ["/robots.txt"] * 3
@@ -78,7 +78,7 @@ async def test_nothing_is_fetched_while_robots_txt_fails(serve, monkeypatch, sta
 
 
 async def test_a_retry_that_succeeds_gives_the_rules(serve, monkeypatch):
-    monkeypatch.setattr("acrawl.workers.back_off", lambda attempt: 0)
+    monkeypatch.setattr("acrawl.scheduling.retries.back_off", lambda attempt: 0)
     site = await serve({"/robots.txt": in_turn(reply(status=500), NO_X), "/": links("/x")})
     lines = await crawled(site, retries=1)
     assert (lines["/"].ok, lines["/x"].skipped) == (True, "robots")
@@ -100,7 +100,7 @@ async def test_robots_txt_is_followed_through_five_redirects_across_hosts(serve,
 @pytest.mark.parametrize("end", ["\n", "\r"])
 async def test_a_long_file_counts_up_to_its_last_whole_line(serve, end):
     start, cut = NO_X.replace("\n", end) + end, f"{end}Disallow: /"
-    rules = start + "#" * (robots.MAX_SIZE - len(start) - len(cut)) + cut + "private"
+    rules = start + "#" * (robots_txt.MAX_SIZE - len(start) - len(cut)) + cut + "private"
     lines = await crawled(await serve({"/robots.txt": rules, "/": links("/x")}))
     assert (lines["/"].ok, lines["/x"].skipped) == (True, "robots")
 

@@ -10,7 +10,7 @@ import pytest
 from sites import reply
 from wire import crawled, fetched, in_turn, own_dns
 
-from acrawl.scheduling.limiter import back_off, retry_after
+from acrawl.scheduling.retries import back_off, parse_retry_after
 
 URL = "http://site.test/"
 PAGE = {"body": "<p>hi", "content_type": "text/html"}
@@ -20,7 +20,9 @@ PAGE = {"body": "<p>hi", "content_type": "text/html"}
 def waits(monkeypatch):
     """The back-offs that were asked for. None is waited out."""
     asked = []
-    monkeypatch.setattr("acrawl.workers.back_off", lambda attempt: asked.append(attempt) or 0)
+    monkeypatch.setattr(
+        "acrawl.scheduling.retries.back_off", lambda attempt: asked.append(attempt) or 0
+    )
     return asked
 
 
@@ -130,5 +132,5 @@ async def test_a_retry_after_too_long_to_wait_for_is_said(mocked, header):
 
 def test_waits_are_never_negative_or_endless():
     assert [back_off(n) for n in (1, 2, 3, 5000)] == [0.5, 1, 2, 30]
-    assert retry_after("Sun Nov  6 08:49:37 1994") == 0
-    assert [retry_after(text) for text in ("-1", "", "inf", "nan", "²")] == [None] * 5
+    assert parse_retry_after("Sun Nov  6 08:49:37 1994") == 0
+    assert [parse_retry_after(text) for text in ("-1", "", "inf", "nan", "²")] == [None] * 5

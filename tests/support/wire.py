@@ -9,7 +9,7 @@ import aiodns
 from aiohttp import web
 
 import acrawl
-from acrawl.frontier import frontier
+from acrawl.frontier import seeds
 from acrawl.net import addresses, connector, messages
 
 QUICK = {"rate": 0, "retries": 0, "outage_wait": 0}
@@ -105,7 +105,7 @@ def own_dns(monkeypatch, names):
 
 def play_public(monkeypatch):
     """Let `PUBLIC` count as a public address."""
-    for module in (connector, frontier, messages):
+    for module in (connector, seeds, messages):
         monkeypatch.setattr(
             module, "is_private", lambda name: name != PUBLIC and addresses.is_private(name)
         )

@@ -6,15 +6,17 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack
 
 import msgspec
 from msgspec import Meta
 
 from acrawl.base import urls
 from acrawl.base.errors import OptionError
-from acrawl.base.page import FIXED_KEYS, PARTS
+from acrawl.base.options import Options
+from acrawl.base.page import FIXED_KEYS, PARTS, STAGE_KEYS
 from acrawl.base.version import __version__
 
 Count = Annotated[int, Meta(ge=0)]
@@ -36,14 +38,14 @@ def _strings(value: Any) -> tuple[str, ...]:
     return msgspec.convert(_many(value), tuple[str, ...])
 
 
-def _size(value: Any) -> int:
+def _size(value: int | str) -> int:
     found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmg]i?|)b?", str(value).strip().lower())
     if not found or (size := int(float(found[1]) * _UNITS[found[2]])) < 1:
         raise ValueError(f"{value!r} is not a size such as 500KB or 10MiB")
     return size
 
 
-def _parts(value: Any) -> tuple[str, ...]:
+def _parts(value: str | Collection[str]) -> tuple[str, ...]:
     names = [name for item in _strings(value) for name in item.lower().replace(",", " ").split()]
     for name in names:
         if name not in PARTS:
@@ -51,7 +53,7 @@ def _parts(value: Any) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _patterns(value: Any) -> tuple[urls.Pattern, ...]:
+def _patterns(value: urls.Pattern | Collection[urls.Pattern]) -> tuple[urls.Pattern, ...]:
     patterns = _many(value)
     for pattern in patterns:
         if not (isinstance(pattern, str | re.Pattern) or callable(pattern)) or pattern == "":
@@ -63,7 +65,7 @@ def _patterns(value: Any) -> tuple[urls.Pattern, ...]:
     return patterns
 
 
-def _hosts(value: Any) -> tuple[str, ...]:
+def _hosts(value: str | Collection[str]) -> tuple[str, ...]:
     hosts = []
     for name in _strings(value):
         if "*" in name or not (url := urls.seed_url(name)):
@@ -72,14 +74,14 @@ def _hosts(value: Any) -> tuple[str, ...]:
     return tuple(hosts)
 
 
-def _header_value(value: Any) -> str:
+def _header_value(value: str) -> str:
     # The message never shows the value: it may be a secret.
     if not isinstance(value, str) or re.search(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]", value):
         raise ValueError("a header's value is one line of text")
     return value.strip()
 
 
-def _headers(value: Any) -> dict[str, str]:
+def _headers(value: Mapping[str, str] | str | Collection[str]) -> dict[str, str]:
     if not isinstance(value, Mapping):
         lines = _strings(value)
         if not all(":" in line for line in lines):
@@ -90,7 +92,7 @@ def _headers(value: Any) -> dict[str, str]:
     return {name.strip().title(): _header_value(text) for name, text in value.items()}
 
 
-def proxy_url(value: Any) -> str:
+def proxy_url(value: str) -> str:
     """A proxy's address as a URL. Raises ValueError for one that is not HTTP."""
     text = msgspec.convert(value, str)
     if not (url := urls.normalize(text if "://" in text else "http://" + text)):
@@ -98,17 +100,21 @@ def proxy_url(value: Any) -> str:
     return url
 
 
-def _handlers(value: Any) -> dict[urls.Pattern, Handler]:
+def _handlers(value: Mapping[Any, Handler]) -> dict[urls.Pattern, Handler]:
     if not isinstance(value, Mapping) or not all(map(callable, value.values())):
         raise ValueError("expected a mapping from patterns to functions")
     _patterns(list(value))
     return dict(value)
 
 
-def _schema(value: Any) -> dict[str, Any]:
+def _schema(value: Mapping[str, Any] | str | PathLike[str]) -> dict[str, Any]:
     if isinstance(value, Mapping):
         return dict(value)
     return msgspec.json.decode(Path(value).read_bytes(), type=dict[str, Any])
+
+
+def _processes(value: int | Literal["auto"]) -> int | None:
+    return None if value == "auto" else int(_typed(value, Positive))
 
 
 @dataclass(frozen=True)
@@ -118,7 +124,8 @@ class Option:
     group: str
     help: str
     metavar: str | None = None
-    #: Turns what a user gave into the field's value. Without it, the field's type does.
+    #: Turns what a user gave into the field's value; its parameter's type is what users may give.
+    #: Without it, the field's type does both.
     parse: Callable[[Any], Any] | None = None
     #: The command's spelling, where that is not the field's name.
     flag: str | None = None
@@ -195,7 +202,7 @@ class Config:
         64, "Pace", "Requests in flight over all hosts.", "N", remote=True)
     processes: Positive | None = _option(
         None, "Pace", "Cores to use. By default more than one only when CPU is the limit.", "N",
-        parse=lambda value: None if value == "auto" else _typed(value, Positive))
+        parse=_processes)
     robots: bool = _option(
         True, "Pace", "Obey robots.txt, its Crawl-delay, and nofollow.", remote=True)
     follow_nofollow: bool = _option(
@@ -297,6 +304,10 @@ class Config:
         100, "Model", "Give no answer for a page that needs more than N pieces.", "N")
     # fmt: on
 
+    if TYPE_CHECKING:  # an option takes more types than its field holds, such as a str for a Path
+
+        def __init__(self, **options: Unpack[Options]) -> None: ...
+
     def __post_init__(self) -> None:
         for name, field in FIELDS.items():
             value = getattr(self, name)
@@ -310,13 +321,14 @@ class Config:
             if getattr(self, option) and not getattr(self, needed):
                 raise OptionError(option, "works only with", needed)
 
-    def replace(self, **options: Any) -> "Config":
+    def replace(self, **options: Unpack[Options]) -> "Config":
         """A copy with other values."""
         for name in options.keys() - FIELDS.keys():
             near = difflib.get_close_matches(name, FIELDS, 1)
             hint = f"; did you mean {near[0]}?" if near else ""
             raise OptionError(name, f"there is no such option{hint}")
-        return dataclasses.replace(self, **options) if options else self
+        changes: dict[str, Any] = {**options}
+        return dataclasses.replace(self, **changes) if changes else self
 
     @cached_property
     def token(self) -> str:
@@ -337,9 +349,7 @@ class Config:
         return (
             *FIXED_KEYS,
             *(key for part, keys in PARTS.items() if part in self.parts for key in keys),
-            *(("answer", "answer_error") if self.prompt else ()),
-            *(("change",) if self.since else ()),
-            *(("kind", "data", "follow", "handler_error") if self.handlers else ()),
+            *(key for option, keys in STAGE_KEYS.items() if getattr(self, option) for key in keys),
         )
 
 

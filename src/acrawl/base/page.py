@@ -58,6 +58,14 @@ PARTS: dict[str, tuple[str, ...]] = {
     "design": ("design",),
     "business": ("business",),
 }
+#: The keys that each of these options adds, through its stage of the pipeline.
+STAGE_KEYS: dict[str, tuple[str, ...]] = {
+    "prompt": ("answer", "answer_error"),
+    "since": ("change",),
+    "handlers": ("kind", "data", "follow", "handler_error"),
+}
+#: These end a request before its answer is whole.
+_CUT_SHORT = frozenset(("body", "timeout", "protocol", "redirect_loop"))
 
 
 class Redirect(TypedDict):
@@ -89,8 +97,8 @@ class Image(TypedDict):
     alt: str | None
 
 
-class Page(msgspec.Struct, kw_only=True, dict=True):
-    """What became of one URL. The keys of a part that was not asked for are None or empty."""
+class FetchInfo(msgspec.Struct, gc=False):
+    """How a URL was fetched: the first keys of its line."""
 
     url: str
     final_url: str
@@ -112,6 +120,33 @@ class Page(msgspec.Struct, kw_only=True, dict=True):
     elapsed_ms: float | None = None
     etag: str | None = None
     last_modified: str | None = None
+
+    @property
+    def is_answer(self) -> bool:
+        """Whether this line holds the final answer of `final_url`."""
+        return (
+            self.status is not None
+            and self.redirect_to is None
+            and self.skipped != "duplicate"
+            and self.error not in _CUT_SHORT
+        )
+
+    @property
+    def ok(self) -> bool:
+        """Whether this line holds a page's content."""
+        return self.error is None and self.skipped is None and self.source != "check"
+
+    @property
+    def was_read(self) -> bool:
+        """Whether the URL gave a page or a file, which this line or another one holds."""
+        if self.skipped == "duplicate":
+            return (self.status or 0) < 400
+        return self.error is None and self.skipped in (None, "not_html")
+
+
+class Page(FetchInfo, kw_only=True, dict=True, gc=True):
+    """What became of one URL. The keys of a part that was not asked for are None or empty."""
+
     title: str | None = None
     links: list[str] = []
     nofollow: list[str] = []
@@ -154,11 +189,6 @@ class Page(msgspec.Struct, kw_only=True, dict=True):
         page = _decode(line)
         page.__dict__.update(_line=line, _source=source)
         return page
-
-    @property
-    def ok(self) -> bool:
-        """Whether this line holds a page's content."""
-        return self.error is None and self.skipped is None and self.source != "check"
 
     @cached_property
     def dom(self) -> LexborHTMLParser:

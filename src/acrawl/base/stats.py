@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from acrawl.base.lines import FetchInfo
+from acrawl.base.page import FetchInfo
 
 SLOWEST = 5
 MAX_WARNINGS = 10
@@ -50,7 +50,7 @@ class Stats:
 
     def count(self, info: FetchInfo, needs_js: bool, cached: bool = False) -> None:
         self.pages += 1
-        self.read += was_read(info)
+        self.read += info.was_read
         if info.status is not None:
             self.statuses[info.status] += 1
         if info.error or info.skipped:
@@ -73,7 +73,7 @@ class Stats:
             self.errors[info.error] += 1
         elif info.skipped:
             self.skipped[info.skipped] += 1
-        if info.source == "seed" and not self.seed_problem and not was_read(info):
+        if info.source == "seed" and not self.seed_problem and not info.was_read:
             self.seed_problem = f"{info.url}: {info.detail}"
 
     def warn(self, message: str) -> None:
@@ -143,12 +143,6 @@ class Stats:
             f"<Stats {self.pages:,} pages, {self.errors.total():,} errors, "
             f"{(+self.left_out).total():,} URLs left out, in {self.elapsed:.1f} s>"
         )
-
-
-def was_read(info: FetchInfo) -> bool:
-    if info.skipped == "duplicate":
-        return (info.status or 0) < 400
-    return info.error is None and info.skipped in (None, "not_html")
 
 
 def _by_count(counts: Counter[Any]) -> dict[str, int]:

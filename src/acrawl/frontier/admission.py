@@ -6,6 +6,7 @@ from collections import Counter
 from acrawl.base import urls
 from acrawl.base.config import Config
 from acrawl.base.errors import OptionError
+from acrawl.net.credentials import Credentials
 
 #: Why a URL got no line, for a person.
 REASONS = {
@@ -17,6 +18,7 @@ REASONS = {
     "logout": "log-out links",
     "handler": "not chosen by a handler",
     "robots": "forbidden by robots.txt",
+    "outage": "on a host that stopped answering (continue with --resume)",
     "max_depth": "past --max-depth",
     "max_pages": "past --max-pages",
     "max_pages_per_host": "past --max-pages-per-host",
@@ -53,20 +55,20 @@ def _listed_patterns(config: Config) -> list[str]:
 
 
 class Admission:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, credentials: Credentials | None = None) -> None:
         self._config = config
+        self._credentials = credentials
         excluded = [*config.exclude, *_listed_patterns(config)]
         self._excluded = urls.matcher(excluded) if excluded else None
         self._included = urls.matcher(config.include) if config.include else None
         self._variants: Counter[str] = Counter()
-        #: Set when the crawl has credentials, which a log-out link would void.
-        self.avoid_logout = False
 
     def forbids(self, url: str) -> str | None:
         """Why the user wants no request for this URL, however it is reached."""
         if self._excluded and self._excluded(url):
             return "excluded"
-        if self.avoid_logout and _LOGOUT.search(urls.path_of(url)):
+        has_credentials = self._credentials and self._credentials.has_credentials
+        if has_credentials and _LOGOUT.search(urls.path_of(url)):
             return "logout"
         return None
 

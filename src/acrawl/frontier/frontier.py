@@ -1,27 +1,30 @@
-"""What is known and what may still get a line. No I/O.
+"""Every URL that the crawl knows, and which of them may still get a line.
 
-- A URL is `seen` once it is queued, and then gets one line unless a limit or robots.txt drops it.
-- A URL is `answered` once a line holds its final answer. Only that makes a duplicate.
-- A page limit is reserved before the request, so it never overshoots. Seeds reserve first.
-- A resumed crawl feeds its old lines through `settle`, as a live one feeds new lines.
+- A URL is *seen* once it is queued. It then gets one line, unless a limit or robots.txt drops it.
+- A URL is *answered* once a line holds its final answer. Only that makes a duplicate.
+- Each request from `take` ends in `finish` or `drop`. Until then it may come back through `retry`
+  and `redirect`, and is taken again.
+- A resumed crawl passes its old lines to `restore`, and then calls `start` like any other.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
-from weakref import WeakValueDictionary
 
 from msgspec import Struct
 
 from acrawl.base import urls
 from acrawl.base.config import Config
-from acrawl.base.lines import FetchInfo
+from acrawl.base.page import FetchInfo
+from acrawl.frontier import redirects
 from acrawl.frontier.admission import FINAL_REASONS, Admission
-from acrawl.frontier.queues import Entry, Queues
-from acrawl.net.addresses import is_private
-from acrawl.net.messages import PageRequest, Provenance, Seed, SiteSession
+from acrawl.frontier.levels import Levels
+from acrawl.frontier.limits import PageLimits
+from acrawl.frontier.queues import Entry, Queues, depth_of
+from acrawl.frontier.seeds import SeedFactory, spellings
+from acrawl.net.messages import PageRequest, Provenance, Response, Seed
 
-#: Every page repeats its site's footer, so the first off-host links are not judged again.
+#: Every page repeats its site's footer, so this many off-host links are not judged again.
 REMEMBERED_OFFSITE = 200
 
 
@@ -31,238 +34,324 @@ class Outlinks(Struct):
     links: Sequence[str] = ()
     nofollow: Sequence[str] = ()
     images: Sequence[str] = ()
-    #: A handler's choice, which replaces `links`.
+    #: A handler's choice, which replaces `links`, and the `kind` and `data` that it passes on.
     follow: Sequence[str] | None = None
     context: tuple[str | None, Any] = (None, None)
 
 
 class Frontier:
-    def __init__(self, config: Config, admission: Admission, judges_links: bool = True) -> None:
-        self.queues = Queues(config)
-        self.admission = admission
-        self.seen: set[str] = set()
-        #: Each answered URL's status.
-        self.answered: dict[str, int] = {}
-        self.left_out: Counter[str] = Counter()
-        self.is_limited = bool(config.max_pages or config.max_pages_per_host)
+    def __init__(
+        self,
+        config: Config,
+        admission: Admission,
+        wake: Callable[[str], None],
+        left_out: Counter[str],
+    ) -> None:
+        """`wake` is told each host that has news. `left_out` counts URLs that get no line."""
         self._config = config
-        self._judges_links = judges_links
-        self._allowed = frozenset(config.allow_host)
+        self._admission = admission
+        self._wake = wake
+        self._left_out = left_out
+        self._levels: Levels[Entry] | None = Levels(config) if config.max_depth else None
+        self._queues = Queues(self._levels, wake)
+        self._limits = PageLimits(config)
+        self._seeds = SeedFactory(config)
+        self._seen: set[str] = set()
+        self._bare_seeds: set[str] = set()
+        #: Each answered URL's status, and why each link that was not followed was refused.
+        self._answered: dict[str, int] = {}
         self._refused: dict[str, str] = {}
-        self._checks: dict[str, Provenance] = {}
-        self._sites: WeakValueDictionary[str, SiteSession] = WeakValueDictionary()
-        self._reserved = 0
-        self._reserved_by_host: Counter[str] = Counter()
+        #: Off-host links and images for `--check-links`.
+        self._to_check: dict[str, Provenance] = {}
         #: URLs whose failed lines are being replaced. They keep their place under a limit.
-        self._promised: set[str] = set()
-        #: Until `start`, URLs gather here, where a resumed crawl's lines can strike them off.
-        self.gathered: dict[str, Provenance | bool] | None = {}
+        self._redone: set[str] = set()
+        #: Until `start`, URLs wait here, where a resumed crawl's lines can strike them off.
+        self._staged: dict[str, Provenance | None] = {}
+        self._has_started = False
 
-    def add_seed(self, url: str, bare: bool) -> None:
-        assert self.gathered is not None
-        if url not in self.seen:
-            self.seen.add(url)
-            self.gathered[url] = bare
-            self.queues.note_seed(url)
+    def __len__(self) -> int:
+        """How many URLs are waiting."""
+        return self._queues.size
 
-    def seed(self, url: str, origin: SiteSession | None = None) -> Seed:
-        """`origin` is the site that redirected here, for a seed that the user did not give."""
-        host = urls.host_of(url)
-        # A site that a redirect chose shares nothing with one that the user named.
-        key = host if origin is None else f"{host} {origin.host}"
-        site = self._sites.get(key)
-        if site is None:
-            allow_private = self._config.allow_private and (origin is None or bool(origin.private))
-            site = self._sites[key] = SiteSession(url, allow_private)
-            site.given = origin is None
-        site.plain = site.plain or (url.startswith("http:") and (origin is None or origin.plain))
-        seed = Seed(url, urls.Scope(url, self._config.scope, self._allowed), site)
-        site.seeds.setdefault(seed.scope.folder, seed)
-        return seed
+    # Adding URLs
 
-    def start(self) -> Iterator[None]:
-        """Queue what has gathered, shallowest first, a URL for each step."""
-        assert self.gathered is not None
-        entries, self.gathered = self.gathered.items(), None
-        for entry in sorted(entries, key=_depth):
-            host = urls.host_of(entry[0])
-            if not isinstance(entry[1], bool):
-                self.queues.add(host, entry, entry[1].depth)
-            elif entry[0] in self._promised:
-                self.queues.add(host, entry, 0)
-            elif reason := self.lacks_room(host):
-                self.left_out[reason] += 1
-            else:
-                self.reserve(host)
-                self.queues.add(host, entry, 0)
-            yield
-
-    def pop(self, host: str) -> PageRequest | None:
-        item = self.queues.pop(host)
-        if not isinstance(item, tuple):
-            return item
-        url, found = item
-        referrer = Provenance(self.seed(url)) if isinstance(found, bool) else found
-        site, retries = referrer.seed.site, self._config.retries
-        visit = PageRequest(
-            target=url, host=host, site=site, retries=retries, url=url, home=host, referrer=referrer
-        )
-        if isinstance(found, bool):
-            visit.reserved = True
-            visit.target, *fallbacks = _spellings(url, found, self._config.upgrade_https)
-            visit.fallbacks = tuple(fallbacks)
-        elif referrer.source == "check":
-            visit.anonymous = host != site.host
-            visit.cookies = not visit.anonymous
-        if self._promised and url in self._promised:
-            visit.reserved = True
-        return visit
-
-    def fall_back(self, visit: PageRequest) -> None:
-        """Try the seed's next spelling. A bare seed's line takes the one that is tried last."""
-        url, visit.fallbacks = visit.fallbacks[0], visit.fallbacks[1:]
-        visit.target, visit.attempt, visit.response = url, 0, None
-        visit.site.drop_to_http()
-        if url not in self.seen:
-            self.seen.add(url)
-            visit.url = url
-
-    def lacks_room(self, host: str) -> str | None:
-        """The limit that forbids another line for this host."""
-        config = self._config
-        if config.max_pages and self._reserved >= config.max_pages:
-            return "max_pages"
-        if config.max_pages_per_host and self._reserved_by_host[host] >= config.max_pages_per_host:
-            return "max_pages_per_host"
-        return None
-
-    def reserve(self, host: str) -> None:
-        self._reserved += 1
-        if self._config.max_pages_per_host:
-            self._reserved_by_host[host] += 1
-
-    def promise(self, url: str) -> bool:
-        """Reserve a line for a URL that has gathered, whatever the limits. False if it has not."""
-        assert self.gathered is not None
-        is_due = url in self.gathered or (url in self._checks and not self.admission.forbids(url))
-        if is_due:
-            self._promised.add(url)
-            self.reserve(urls.host_of(url))
-        return is_due
-
-    def drop(self, visit: PageRequest, reason: str) -> None:
-        """End a visit without a line."""
-        self.left_out[reason] += 1
-        self.queues.finish(visit.home)
-
-    def settle(self, info: FetchInfo, seed: Seed, leads: Outlinks) -> None:
-        """Take in a line: the one way by which a page leads to others."""
-        if info.is_answer:
-            assert info.status is not None
-            self.answered[info.final_url] = info.status
-        if info.source == "check":
+    def add_seed(self, url: str, is_bare: bool = False) -> None:
+        """Add one of the user's own URLs, at any time. A bare one was typed without a scheme."""
+        if url in self._seen:
             return
-        if info.redirect_to and info.source == "seed" and info.skipped == "offsite_redirect":
-            self._reseed(info, info.redirect_to, seed)
-        if not self._judges_links:
-            return
-        referrer = Provenance(seed, "link", info.depth + 1, info.url, leads.context)
-        config, links = self._config, leads.links
-        if leads.follow is not None:
-            self._without(links, set(links).difference(leads.follow), "handler", referrer)
-            links = leads.follow
-        if leads.nofollow and config.robots and not config.follow_nofollow:
-            links = self._without(links, set(leads.nofollow), "nofollow", referrer)
-        self.offer(links, referrer)
-        for image in leads.images:
-            self._check(image, referrer)
+        if is_bare:
+            self._bare_seeds.add(url)
+        if self._levels:
+            self._levels.add_seed_host(urls.host_of(url))
+        self._admit(url, urls.host_of(url), None)
 
-    def _reseed(self, info: FetchInfo, url: str, seed: Seed) -> None:
-        # A chain of new seeds ends, since only the user's own seeds may start one.
-        is_wanted = self._config.reseed and seed.site.given and url.startswith(urls.WEB_SCHEMES)
-        if is_wanted and url not in self.seen and not self.admission.forbids(url):
-            self.admit(
-                url, urls.host_of(url), Provenance(self.seed(url, seed.site), parent=info.url)
-            )
+    def add_invalid_seed(self) -> bool:
+        """Reserve a line for a seed that is no URL. False if a page limit forbids it."""
+        if limit := self._limits.reached(""):
+            self._left_out[limit] += 1
+        else:
+            self._limits.reserve("")
+        return not limit
 
-    def _without(
-        self, links: Sequence[str], unwanted: set[str], reason: str, referrer: Provenance
-    ) -> list[str]:
-        for url in unwanted - self.seen:
-            is_offsite = not referrer.seed.scope.admits_host(urls.host_of(url))
-            self._refuse(url, "offsite" if is_offsite else reason, referrer)
-        return [url for url in links if url not in unwanted]
-
-    def offer(self, links: Iterable[str], referrer: Provenance) -> None:
+    def add_links(self, links: Iterable[str], provenance: Provenance) -> None:
         """Queue those links that are new and allowed."""
-        seen, scope, max_depth = self.seen, referrer.seed.scope, self._config.max_depth
-        elsewhere = scope.elsewhere
+        seen, elsewhere = self._seen, provenance.seed.scope.elsewhere
         for url in [url for url in links if url not in seen and url not in elsewhere]:
             if self._refused.get(url) in FINAL_REASONS or url in seen:
                 continue
             host = urls.host_of(url)
-            if not scope.admits_host(host):
-                reason: str | None = "offsite"
-                if referrer.source == "link" and len(elsewhere) < REMEMBERED_OFFSITE:
-                    elsewhere.add(url)
-            elif not (reason := self.admission.refuses(url, host, scope)):
-                # A too-deep link is not marked seen: a shorter path may still reach it.
-                is_too_deep = max_depth is not None and referrer.depth > max_depth
-                reason = "max_depth" if is_too_deep else self.admission.traps(url, referrer.depth)
-            if reason:
-                self._refuse(url, reason, referrer)
+            if reason := self._why_not_follow(url, host, provenance):
+                self._refuse(url, reason, provenance)
             else:
-                self.admit(url, host, referrer)
+                self._admit(url, host, provenance)
 
-    def admit(self, url: str, host: str, referrer: Provenance) -> None:
-        self.see(url)
-        if self.gathered is not None:
-            self.gathered[url] = referrer
-        elif self.is_limited and url not in self._promised and (reason := self.lacks_room(host)):
-            self.left_out[reason] += 1
-        else:
-            self.queues.add(host, (url, referrer), referrer.depth)
-
-    def see(self, url: str) -> None:
-        self.seen.add(url)
-        if reason := self._refused.pop(url, None):
-            self.left_out[reason] -= 1
-
-    def _refuse(self, url: str, reason: str, referrer: Provenance) -> None:
-        if url not in self._refused:
-            self._refused[url] = reason
-            self.left_out[reason] += 1
-        if reason == "offsite" and referrer.source == "link":
-            self._check(url, referrer)
-
-    def _check(self, url: str, referrer: Provenance) -> None:
-        if self._config.check_links and url not in self.seen:
-            self._checks.setdefault(url, referrer)
-
-    def start_checks(self) -> bool:
+    def add_link_checks(self) -> bool:
         """Queue the links to check. They come last: until then any may turn out to be a page."""
-        checks, self._checks = self._checks, {}
+        checks, self._to_check = self._to_check, {}
         for url, found in checks.items():
-            if url not in self.seen and not self.admission.forbids(url):
-                referrer = Provenance(found.seed, "check", found.depth, found.parent)
-                self.admit(url, urls.host_of(url), referrer)
+            if url not in self._seen and not self._admission.forbids(url):
+                provenance = Provenance(found.seed, "check", found.depth, found.parent)
+                self._admit(url, urls.host_of(url), provenance)
         return bool(checks)
 
+    def start(self) -> Iterator[None]:
+        """Queue the URLs that were added so far, shallowest first, one for each step."""
+        entries, self._staged, self._has_started = self._staged.items(), {}, True
+        for entry in sorted(entries, key=depth_of):
+            self._enqueue(urls.host_of(entry[0]), entry)
+            yield
 
-def _depth(entry: Entry) -> int:
-    return 0 if isinstance(entry[1], bool) else entry[1].depth
+    def _why_not_follow(self, url: str, host: str, provenance: Provenance) -> str | None:
+        scope, max_depth = provenance.seed.scope, self._config.max_depth
+        if not scope.admits_host(host):
+            if provenance.source == "link" and len(scope.elsewhere) < REMEMBERED_OFFSITE:
+                scope.elsewhere.add(url)
+            return "offsite"
+        if reason := self._admission.refuses(url, host, scope):
+            return reason
+        if max_depth is not None and provenance.depth > max_depth:
+            return "max_depth"  # it is not marked as seen: a shorter path may still reach it
+        return self._admission.traps(url, provenance.depth)
 
+    def _admit(self, url: str, host: str, provenance: Provenance | None) -> None:
+        self._see(url)
+        if self._has_started:
+            self._enqueue(host, (url, provenance))
+        else:
+            self._staged[url] = provenance
 
-def _spellings(url: str, bare: bool, upgrade_https: bool) -> list[str]:
-    """The URLs to try for a seed, in order."""
-    if not (bare or upgrade_https):
-        return [url]
-    rest, name = url.partition("://")[2], urls.name_of(url)
-    is_named = "." in name and is_private(name) is None
-    if bare:
-        twin = [f"https://www.{rest}"] if is_named and not name.startswith("www.") else []
-        return [url, *twin, urls.normalize(f"http://{rest}") or url]
-    has_port = not rest.startswith(name + "/")
-    return (
-        [f"https://{rest}", url] if url.startswith("http:") and is_named and not has_port else [url]
-    )
+    def _enqueue(self, host: str, entry: Entry) -> None:
+        url, provenance = entry
+        if self._limits.are_set and url not in self._redone:
+            if limit := self._limits.reached(host):
+                self._left_out[limit] += 1
+                return
+            if provenance is None:  # seeds reserve their lines ahead of all links
+                self._limits.reserve(host)
+        self._queues.add(host, entry)
+
+    def _see(self, url: str) -> None:
+        self._seen.add(url)
+        if reason := self._refused.pop(url, None):
+            self._left_out[reason] -= 1
+
+    def _refuse(self, url: str, reason: str, provenance: Provenance) -> None:
+        if url not in self._refused:
+            self._refused[url] = reason
+            self._left_out[reason] += 1
+        if reason == "offsite" and provenance.source == "link":
+            self._check_later(url, provenance)
+
+    def _check_later(self, url: str, provenance: Provenance) -> None:
+        if self._config.check_links and url not in self._seen:
+            self._to_check.setdefault(url, provenance)
+
+    # Hosts
+
+    def next_dormant_host(self) -> str | None:
+        """The host that has waited longest to be opened."""
+        return self._queues.next_dormant()
+
+    def open(self, host: str) -> None:
+        self._queues.open(host)
+
+    def close(self, host: str) -> None:
+        self._queues.close(host)
+
+    def has_run_out(self, host: str) -> bool:
+        """Whether an open host has nothing queued and nothing unfinished."""
+        return self._queues.has_run_out(host)
+
+    def is_full(self, host: str) -> bool:
+        """Whether a page limit forbids another line for this host."""
+        return self._limits.reached(host) is not None
+
+    def hold(self, host: str) -> None:
+        """Keep a host from running out until `release`, while more URLs are sought for it."""
+        self._queues.hold(host)
+
+    def release(self, host: str) -> None:
+        self._queues.finish(host)
+
+    def add_host(self, host: str) -> None:
+        """Have a host opened in its turn, even if nothing is queued for it."""
+        self._queues.add_host(host)
+
+    # A request's way
+
+    def take(self, host: str) -> PageRequest | None:
+        """The next request for an open host."""
+        while item := self._queues.pop(host):
+            request = self._new_request(host, *item) if isinstance(item, tuple) else item
+            if self._fits_limits(request):
+                return request
+        return None
+
+    def _new_request(self, host: str, url: str, found: Provenance | None) -> PageRequest:
+        provenance = found or Provenance(self._seeds.seed(url))
+        request = PageRequest(
+            target=url,
+            host=host,
+            site=provenance.seed.site,
+            max_retries=self._config.retries,
+            url=url,
+            first_host=host,
+            provenance=provenance,
+            reserved=not self._limits.are_set or found is None or url in self._redone,
+        )
+        if found is None:
+            first, *others = spellings(url, url in self._bare_seeds, self._config.upgrade_https)
+            request.target, request.fallbacks = first, tuple(others)
+        elif found.source == "check" and host != request.site.host:
+            request.anonymous, request.cookies = True, False
+        return request
+
+    def _fits_limits(self, request: PageRequest) -> bool:
+        if not request.reserved and (limit := self._limits.reached(request.host)):
+            self.drop(request, limit)
+            return False
+        return True
+
+    def reserve(self, request: PageRequest, is_forbidden: bool) -> bool:
+        """Reserve the request's line under the page limits. False if it was dropped instead."""
+        if request.reserved:
+            return True
+        if not self._fits_limits(request):
+            return False
+        if is_forbidden:  # a limit's lines are not spent on what robots.txt forbids
+            self.drop(request, "robots")
+            return False
+        request.reserved = True
+        self._limits.reserve(request.host)
+        return True
+
+    def duplicate(self, url: str) -> Response | None:
+        """What stands in for a response, if another line already holds this URL's answer."""
+        if (status := self._answered.get(url)) is None:
+            return None
+        detail = f"Another line holds the answer of {url}"
+        return Response(status, skipped="duplicate", detail=detail)
+
+    def retry(self, request: PageRequest) -> None:
+        self._queues.put_back(request)
+
+    def fall_back(self, request: PageRequest) -> None:
+        """Try the seed's next spelling. A bare seed's line takes the one that is tried last."""
+        url, request.fallbacks = request.fallbacks[0], request.fallbacks[1:]
+        request.target, request.retries, request.response = url, 0, None
+        request.site.drop_to_http()
+        if url not in self._seen:
+            self._seen.add(url)
+            request.url = url
+        self._queues.put_back(request)
+
+    def redirect(self, request: PageRequest, response: Response) -> None:
+        """Queue the request again: for the redirect's target, or with the reason not to follow."""
+        assert response.status is not None
+        request.redirects += ({"url": request.target, "status": response.status},)
+        request.response = redirects.refusal(request, response, self._config, self._admission)
+        is_queued = False
+        if request.response is None and (target := response.location(request.target)):
+            request.last_redirect, request.fallbacks = response, ()
+            request.retarget(target)
+            is_queued = target != request.url and target in self._seen
+        # Behind the target's own entry, so that content lands under its own URL.
+        self._queues.put_back(request, last=is_queued)
+
+    def drop(self, request: PageRequest, reason: str) -> None:
+        """End a request without a line."""
+        self._left_out[reason] += 1
+        self._queues.finish(request.first_host)
+
+    def finish(self, request: PageRequest, info: FetchInfo, outlinks: Outlinks) -> None:
+        """End a request with its line, and queue what the page leads to."""
+        self._take_in(info, request.provenance.seed, outlinks)
+        self._queues.finish(request.first_host)
+        if request.host != request.first_host:
+            self._wake(request.host)
+
+    def _take_in(self, info: FetchInfo, seed: Seed, outlinks: Outlinks) -> None:
+        """Learn from a line, new or restored: the one way by which a page leads to others."""
+        if info.is_answer:
+            assert info.status is not None
+            self._answered[info.final_url] = info.status
+        if info.source == "check":
+            return
+        if info.redirect_to and info.source == "seed" and info.skipped == "offsite_redirect":
+            self._reseed(info, info.redirect_to, seed)
+        provenance = Provenance(seed, "link", info.depth + 1, info.url, outlinks.context)
+        config, links = self._config, outlinks.links
+        if outlinks.follow is not None:
+            self._refuse_all(set(links).difference(outlinks.follow), "handler", provenance)
+            links = outlinks.follow
+        if outlinks.nofollow and config.robots and not config.follow_nofollow:
+            self._refuse_all(nofollow := set(outlinks.nofollow), "nofollow", provenance)
+            links = [url for url in links if url not in nofollow]
+        self.add_links(links, provenance)
+        for image in outlinks.images:
+            self._check_later(image, provenance)
+
+    def _reseed(self, info: FetchInfo, url: str, seed: Seed) -> None:
+        # A chain of new seeds ends, since only the user's own seeds may start one.
+        is_wanted = self._config.reseed and seed.site.given and url.startswith(urls.WEB_SCHEMES)
+        if is_wanted and url not in self._seen and not self._admission.forbids(url):
+            provenance = Provenance(self._seeds.seed(url, seed.site), parent=info.url)
+            self._admit(url, urls.host_of(url), provenance)
+
+    def _refuse_all(self, links: set[str], reason: str, provenance: Provenance) -> None:
+        for url in links - self._seen:
+            is_offsite = not provenance.seed.scope.admits_host(urls.host_of(url))
+            self._refuse(url, "offsite" if is_offsite else reason, provenance)
+
+    # Resuming
+
+    def staged_seed(self, url: str) -> Seed | None:
+        """The seed that an old line names: one of the user's, or one that `--reseed` found."""
+        if found := self._staged.get(url):
+            return found.seed if found.source == "seed" else None
+        return self._seeds.seed(url) if url in self._staged else None
+
+    def restore(self, info: FetchInfo, seed: Seed, outlinks: Outlinks) -> None:
+        """Take in a line of the file that is being resumed."""
+        self._see(info.url)
+        self._staged.pop(info.url, None)
+        if info.source == "seed":
+            self._staged.pop(seed.url, None)
+            if info.url.startswith("http:"):
+                seed.site.drop_to_http()
+        self._take_in(info, seed, outlinks)
+        self._limits.reserve(urls.host_of(info.url))
+
+    def restore_invalid_seed(self) -> None:
+        self._limits.reserve("")
+
+    def redo(self, info: FetchInfo, seed: Seed) -> bool:
+        """Arrange a new line in place of an old one. False if this run would give it none."""
+        # A link is still staged from its parent's line. The others have no parent line.
+        if info.url not in self._seen and info.source in ("link", "sitemap"):
+            self.add_links([info.url], Provenance(seed, info.source, info.depth, info.parent))
+        url = seed.url if info.source == "seed" else info.url
+        if url in self._staged or (url in self._to_check and not self._admission.forbids(url)):
+            self._redone.add(url)
+            self._limits.reserve(urls.host_of(url))
+        return url in self._redone

@@ -1,90 +1,64 @@
-"""What is pending for each host. No I/O.
+"""The URLs that are pending for each host.
 
 A host is dormant, a plain list, until the scheduler opens it: a million seeds cost no more than
-their URLs. Under a depth limit, a level is finished before the next is queued, so that the first
-path to a URL is the shortest.
+their URLs.
 """
 
-from collections import defaultdict, deque
+from collections import Counter, OrderedDict, deque
 from collections.abc import Callable
 
-from acrawl.base import urls
-from acrawl.base.config import Config
+from acrawl.frontier.levels import Levels
 from acrawl.net.messages import PageRequest, Provenance
 
-#: A URL and how it was found. A seed has no referrer yet, only whether it was typed bare.
-Entry = tuple[str, Provenance | bool]
+#: A URL and how it was found: None for one of the user's seeds.
+Entry = tuple[str, Provenance | None]
 
 
-class _Level:
-    __slots__ = ("depth", "held", "unfinished")
-
-    def __init__(self) -> None:
-        self.depth = 0
-        self.unfinished = 0
-        self.held: defaultdict[int, list[tuple[str, Entry]]] = defaultdict(list)
+def depth_of(entry: Entry) -> int:
+    return entry[1].depth if entry[1] else 0
 
 
 class Queues:
-    def __init__(self, config: Config) -> None:
-        #: Called with a host that has something new to do, or has just run out.
-        self.wake: Callable[[str], None] = lambda host: None
+    def __init__(self, levels: Levels[Entry] | None, wake: Callable[[str], None]) -> None:
+        """`wake` is called with a host that has something new to do, or has just run out."""
         self.size = 0
-        self._config = config
+        self._levels = levels
+        self._wake = wake
         self._open: dict[str, deque[Entry | PageRequest]] = {}
-        self._dormant: dict[str, list[Entry]] = {}
-        self._order: deque[str] = deque()
-        self._taken: dict[str, int] = {}
-        self._levels: dict[str, _Level] | None = {} if config.max_depth else None
-        self._seed_hosts: set[str] = set()
+        self._dormant: OrderedDict[str, list[Entry]] = OrderedDict()
+        #: How many of each host's entries have been popped and are not yet finished.
+        self._unfinished: Counter[str] = Counter()
 
-    def note_seed(self, url: str) -> None:
-        if self._levels is not None and self._config.scope == "subdomains":
-            self._seed_hosts.add(urls.host_of(url))
-
-    def add(self, host: str, entry: Entry, depth: int) -> None:
+    def add(self, host: str, entry: Entry) -> None:
         self.size += 1
-        if self._levels is not None:
-            level = self._level(host)
-            if depth > level.depth and level.unfinished:
-                level.held[depth].append((host, entry))
-                return
-            level.depth = depth if not level.unfinished else level.depth
-            level.unfinished += 1
-        self._append(host, entry)
+        if self._levels is None or self._levels.add(host, entry, depth_of(entry)):
+            self._append(host, entry)
 
     def _append(self, host: str, entry: Entry) -> None:
         queue = self._open.get(host)
         if queue is None:
-            self.mention(host).append(entry)
+            self._dormant.setdefault(host, []).append(entry)
         else:
             queue.append(entry)
             if len(queue) == 1:
-                self.wake(host)
+                self._wake(host)
 
-    def mention(self, host: str) -> list[Entry]:
+    def add_host(self, host: str) -> None:
         """Have the host opened in its turn, even with nothing pending."""
-        if host not in self._dormant:
-            self._dormant[host] = []
-            self._order.append(host)
-        return self._dormant[host]
+        if host in self._open:
+            self._wake(host)
+        else:
+            self._dormant.setdefault(host, [])
 
-    def put_back(self, visit: PageRequest, behind: bool = False) -> None:
-        """Queue a visit that is under way: a retry, or a redirect."""
+    def put_back(self, request: PageRequest, last: bool = False) -> None:
+        """Queue a request that is under way: a retry, or a redirect."""
         self.size += 1
-        queue = self.open(visit.host)
-        queue.append(visit) if behind else queue.appendleft(visit)
-        self.wake(visit.host)
-
-    @property
-    def has_dormant(self) -> bool:
-        return bool(self._dormant)
+        queue = self.open(request.host)
+        queue.append(request) if last else queue.appendleft(request)
+        self._wake(request.host)
 
     def next_dormant(self) -> str | None:
-        while self._order:
-            if (host := self._order.popleft()) in self._dormant:
-                return host
-        return None
+        return next(iter(self._dormant)) if self._dormant else None
 
     def open(self, host: str) -> deque[Entry | PageRequest]:
         if host not in self._open:
@@ -95,57 +69,30 @@ class Queues:
         del self._open[host]
 
     def pop(self, host: str) -> Entry | PageRequest | None:
-        """An entry counts as taken until `finish` is called for it."""
+        """An entry counts as unfinished until `finish` is called for it."""
         queue = self._open[host]
         if not queue:
             return None
         self.size -= 1
         item = queue.popleft()
         if type(item) is tuple:
-            self._taken[host] = self._taken.get(host, 0) + 1
+            self._unfinished[host] += 1
         return item
 
     def hold(self, host: str) -> None:
-        """Keep the host and its level unfinished while its sitemap is read."""
-        self._taken[host] = self._taken.get(host, 0) + 1
-        if self._levels is not None:
-            self._level(host).unfinished += 1
+        """Count one more piece of work as unfinished, such as reading the host's sitemap."""
+        self._unfinished[host] += 1
+        if self._levels:
+            self._levels.hold(host)
 
     def finish(self, host: str) -> None:
-        if self._levels is not None:
-            self._finish_in_level(host, self._levels)
-        self._taken[host] -= 1
-        if not self._taken[host]:
-            del self._taken[host]
-            self.wake(host)
+        if self._levels:
+            for next_host, entry in self._levels.finish(host):
+                self._append(next_host, entry)
+        self._unfinished[host] -= 1
+        if not self._unfinished[host]:
+            self._unfinished.pop(host)
+            self._wake(host)
 
     def has_run_out(self, host: str) -> bool:
-        return not self._open[host] and host not in self._taken
-
-    def _group(self, host: str) -> str:
-        """Hosts that can link to each other within scope share their levels."""
-        if self._config.allow_host:
-            return ""
-        if self._config.scope != "subdomains":
-            return host
-        labels = host.split(".")
-        domains = (".".join(labels[-count:]) for count in range(1, len(labels) + 1))
-        return next(filter(self._seed_hosts.__contains__, domains), ".".join(labels[-2:]))
-
-    def _level(self, host: str) -> _Level:
-        assert self._levels is not None
-        group = self._group(host)
-        return self._levels.get(group) or self._levels.setdefault(group, _Level())
-
-    def _finish_in_level(self, host: str, levels: dict[str, _Level]) -> None:
-        level = self._level(host)
-        level.unfinished -= 1
-        if level.unfinished:
-            return
-        if not level.held:
-            del levels[self._group(host)]
-            return
-        level.depth = min(level.held)
-        for held_host, entry in level.held.pop(level.depth):
-            level.unfinished += 1
-            self._append(held_host, entry)
+        return not self._open[host] and host not in self._unfinished

@@ -1,40 +1,43 @@
 """Whether a page's redirect is followed."""
 
+from msgspec.structs import replace
+
 from acrawl.base import urls
 from acrawl.base.config import Config
 from acrawl.frontier.admission import REASONS, Admission
 from acrawl.net.messages import PageRequest, Response
 
 
-def judge(
-    visit: PageRequest, response: Response, target: str | None, config: Config, admission: Admission
-) -> bool:
-    """True to follow it. Otherwise the response says why not."""
+def refusal(
+    request: PageRequest, response: Response, config: Config, admission: Admission
+) -> Response | None:
+    """The response with the reason why its redirect is not followed, or None to follow it."""
+    target = response.location(request.target)
     if target is None:
-        response.error = "protocol"
-        response.detail = f"The server answered {response.status} with no valid Location."
-    elif not _stays(visit, target):
-        response.skipped = "offsite_redirect"
-        response.detail = f"It redirects to another host: {target}"
-    elif not config.max_redirects:
-        response.skipped, response.detail = "redirect", f"It redirects to {target}"
-    elif reason := _refusal(visit, target, admission):
-        response.skipped = "excluded"
-        response.detail = f"It redirects to a URL that is left out: {REASONS[reason]}."
-    elif len(visit.redirects) > config.max_redirects:
-        response.error = "redirect_loop"
-        response.detail = f"It redirects more than {config.max_redirects} times."
-    return response.error is None and response.skipped is None
+        detail = f"The server answered {response.status} with no valid Location."
+        return replace(response, error="protocol", detail=detail)
+    if not _stays_on_site(request, target):
+        detail = f"It redirects to another host: {target}"
+        return replace(response, skipped="offsite_redirect", detail=detail)
+    if not config.max_redirects:
+        return replace(response, skipped="redirect", detail=f"It redirects to {target}")
+    if reason := _why_left_out(request, target, admission):
+        detail = f"It redirects to a URL that is left out: {REASONS[reason]}."
+        return replace(response, skipped="excluded", detail=detail)
+    if len(request.redirects) > config.max_redirects:
+        detail = f"It redirects more than {config.max_redirects} times."
+        return replace(response, error="redirect_loop", detail=detail)
+    return None
 
 
-def _stays(visit: PageRequest, target: str) -> bool:
+def _stays_on_site(request: PageRequest, target: str) -> bool:
     if not target.startswith(urls.WEB_SCHEMES):
         return False
     host = urls.host_of(target)
-    return host == visit.host or visit.referrer.seed.scope.admits_host(host)
+    return host == request.host or request.provenance.seed.scope.admits_host(host)
 
 
-def _refusal(visit: PageRequest, target: str, admission: Admission) -> str | None:
-    if visit.referrer.source in ("seed", "check"):
+def _why_left_out(request: PageRequest, target: str, admission: Admission) -> str | None:
+    if request.provenance.source in ("seed", "check"):
         return admission.forbids(target)
-    return admission.refuses(target, urls.host_of(target), visit.referrer.seed.scope)
+    return admission.refuses(target, urls.host_of(target), request.provenance.seed.scope)

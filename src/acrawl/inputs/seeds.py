@@ -3,16 +3,14 @@
 import difflib
 import io
 import itertools
-import marshal
 import os
 import re
 import shutil
 import tempfile
-import weakref
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from yarl import URL
 
@@ -38,7 +36,6 @@ from acrawl.inputs.jsonrows import is_json, json_records, keys_of, texts
 Source = str | URL | Path
 Sources = Source | Iterable[Source]
 
-_BATCH = 4096
 _SAMPLE_BYTES = 2**20
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
 _REMARK = re.compile(r"\s#.*")
@@ -46,30 +43,23 @@ _REMARK = re.compile(r"\s#.*")
 _COMMENT = re.compile(r"#(?!\d+$)")
 
 
-class Seeds:
+def read_seeds(sources: Sources) -> Generator[str, None, None]:
     """Each seed as it was typed, less quotes and spaces: not checked, normalised or deduplicated.
 
-    A string is always a URL, and a `Path` always a file (`Path("-")` is stdin). Files and
-    generators are read once, as far as needed; the seeds can be iterated any number of times.
+    A string is always a URL, and a `Path` always a file (`Path("-")` is stdin).
     """
-
-    def __init__(self, sources: Sources) -> None:
-        if isinstance(sources, str | bytes) or not isinstance(sources, Iterable):
-            sources = [sources]
-        self._parts: list[str | _Replay]
-        if isinstance(sources, Collection):
-            self._parts = [_part(source) for source in sources]
+    is_one = isinstance(sources, str | bytes) or not isinstance(sources, Iterable)
+    for source in cast(Iterable[object], [sources] if is_one else sources):
+        if isinstance(source, str | URL):
+            yield cleaned(str(source))
+        elif isinstance(source, Path):
+            seeds = _file_seeds(source)
+            if (first := next(seeds, None)) is None:
+                raise InputError(f"There are no URLs in {name_of(source)}. Write one on each line.")
+            yield first
+            yield from seeds
         else:
-            self._parts = [_Replay(_flattened(map(_part, sources)), ahead=1)]
-
-    def __iter__(self) -> Iterator[str]:
-        return _flattened(self._parts)
-
-    def close(self) -> None:
-        """Free the files now, and not when the object is collected."""
-        for part in self._parts:
-            if isinstance(part, _Replay):
-                part.close()
+            raise InputError(f"A seed is a URL or a Path, not {type(source).__name__}.")
 
 
 def from_arguments(args: Sequence[str]) -> list[str | Path]:
@@ -100,67 +90,6 @@ def _same_but_for_a_slip(text: str) -> str | None:
     stem, suffix = os.path.splitext(text)
     near = difflib.get_close_matches(suffix[1:], ("txt", "csv", "tsv", "xlsx", "jsonl"))
     return next(filter(os.path.isfile, (f"{stem}.{ending}" for ending in near)), None)
-
-
-class _Replay:
-    """Makes an iterator repeatable, keeping what it gave in a temporary file."""
-
-    def __init__(self, source: Generator[str, None, None], ahead: int) -> None:
-        self.source = source
-        self.ahead = ahead
-        self.recent: list[str] = []
-        self.ends = [0]
-        self.file = tempfile.SpooledTemporaryFile(_SAMPLE_BYTES)  # noqa: SIM115
-        self._close_file = weakref.finalize(self, self.file.close)
-
-    def __iter__(self) -> Iterator[str]:
-        given = 0
-        while seeds := self.since(given):
-            given += len(seeds)
-            yield from seeds
-
-    def since(self, start: int) -> list[str]:
-        """Some seeds from this position on; none at the end."""
-        batch, offset = divmod(start, _BATCH)
-        if batch + 1 < len(self.ends):
-            self.file.seek(self.ends[batch])
-            stored: list[str] = marshal.loads(
-                self.file.read(self.ends[batch + 1] - self.ends[batch])
-            )
-            return stored[offset:]
-        if len(self.recent) == _BATCH and batch == len(self.ends):
-            self._store()
-        if offset == len(self.recent):
-            self.recent += itertools.islice(self.source, self.ahead)
-        return self.recent[offset:]
-
-    def _store(self) -> None:
-        self.file.seek(self.ends[-1])
-        self.ends.append(self.ends[-1] + self.file.write(marshal.dumps(self.recent)))
-        self.recent = []
-
-    def close(self) -> None:
-        self.source.close()
-        self._close_file()
-
-
-def _part(source: object) -> str | _Replay:
-    if isinstance(source, str | URL):
-        return cleaned(str(source))
-    if not isinstance(source, Path):
-        raise InputError(f"A seed is a URL or a Path, not {type(source).__name__}.")
-    seeds = _Replay(_file_seeds(source), ahead=_BATCH)
-    if not seeds.since(0):
-        raise InputError(f"There are no URLs in {name_of(source)}. Write one on each line.")
-    return seeds
-
-
-def _flattened(parts: Iterable[str | _Replay]) -> Generator[str, None, None]:
-    for part in parts:
-        if isinstance(part, str):
-            yield part
-        else:
-            yield from part
 
 
 def name_of(path: Path) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from acrawl.base import urls
+from acrawl.content.html.decoding import decode
 from acrawl.content.sniffing import GZIP_MAGIC
-from acrawl.extract import decode
 from acrawl.net.bodies import BrokenBodyError, Unpacker
 
 MAX_SIZE = 50 * 2**20

@@ -17,7 +17,7 @@ from acrawl.base.wording import clipped
 from acrawl.llm.protocol import ModelError, Refusal, Unreachable, error_in, reason_in
 from acrawl.net.addresses import is_private
 from acrawl.net.credentials import Proxies
-from acrawl.scheduling.limiter import back_off, retry_after
+from acrawl.scheduling.retries import back_off, parse_retry_after
 
 T = TypeVar("T")
 
@@ -122,7 +122,7 @@ class Endpoint:
             else:
                 if (refusal := self._refusal(response.status, data)) is None:
                     break
-                asked = retry_after(response.headers.get("Retry-After"))
+                asked = parse_retry_after(response.headers.get("Retry-After"))
                 if is_last or not refusal.may_pass or (asked or 0) > self._config.max_wait:
                     raise refusal
             await asyncio.sleep(back_off(attempt) if asked is None else asked)

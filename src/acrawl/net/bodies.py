@@ -1,45 +1,15 @@
-"""Which bodies are worth reading, and unpacking them within a size limit."""
+"""Decompressing a body within a size limit."""
 
-import mimetypes
 import zlib
 from collections.abc import Sequence
 from typing import Any
 
 from acrawl.content.sniffing import GZIP_MAGIC
 
-HTML_TYPES = frozenset(("text/html", "application/xhtml+xml"))
-_TEXT_TYPES = frozenset(("text/plain", "text/markdown", "text/x-markdown", "application/json"))
-_UNKNOWN_TYPES = frozenset(("", "unknown/unknown", "application/unknown", "*/*"))
-
 _SLICE = 32 * 1024
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 #: Packed data hardly shrinks when it is packed again, so only a bomb gives this from one piece.
 _MAX_BETWEEN_LAYERS = 2**21
-
-
-def media_type(header: str | None, url: str) -> str | None:
-    """The Content-Type without parameters; where there is none, what the extension says."""
-    if header in HTML_TYPES:
-        return header
-    # Two Content-Type headers arrive joined by a comma.
-    kind = (header or "").partition(";")[0].partition(",")[0].strip().lower()
-    if kind not in _UNKNOWN_TYPES and "/" in kind:
-        return kind
-    guess, packing = mimetypes.guess_type(url.partition("?")[0])
-    if packing:
-        return f"application/{packing}"
-    # A script's extension (.php, .pl) says nothing about what it sends.
-    is_script = guess and (guess == "text/plain" or "/x-" in guess or "php" in guess)
-    return None if is_script and not url.endswith((".txt", ".tar")) else guess
-
-
-def is_text(kind: str | None) -> bool:
-    """Whether a body of this type is the page's text as it stands."""
-    return kind is not None and (kind in _TEXT_TYPES or kind.endswith("+json"))
-
-
-def is_readable(kind: str | None) -> bool:
-    return kind is None or kind in HTML_TYPES or is_text(kind)
 
 
 class BrokenBodyError(ValueError):

@@ -3,7 +3,6 @@
 import asyncio
 import socket
 import sys
-from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
@@ -32,8 +31,6 @@ class Exchange(Struct):
     """One try at a request, as the connector sees it."""
 
     request: Request
-    #: Waits until sending would keep the host's rate.
-    gate: Callable[[], Awaitable[None]] | None
     proxied: bool
     dialled: bool = False
     connected: bool = False
@@ -77,8 +74,8 @@ async def _cleared(connection: Connection, exchange: Exchange) -> Connection:
         if transport and (peer := transport.get_extra_info("peername")):
             _allow(exchange.request, peer[0])
             _learn(exchange.request, peer[0])
-        if exchange.gate:
-            await exchange.gate()
+        if exchange.request.wait_to_send:
+            await exchange.request.wait_to_send()
     except BaseException:
         connection.close()
         raise
@@ -108,7 +105,7 @@ class Connector(aiohttp.TCPConnector):
         request = exchange.request
         if exchange.proxied:
             await self._guard_by_name(request, req.host)
-        if request.fresh:
+        if request.needs_new_connection:
             self._close_idle(req.connection_key)
         if not exchange.proxied:
             if len(self._keys) > 4 * self._max_idle:

@@ -83,6 +83,8 @@ class Credentials:
         if self._proxy is None:
             proxies.check()
         self._logins: dict[str, str] = {}
+        self._has_secret_header = any(name in (config.headers or ()) for name in SECRET_HEADERS)
+        self._seed_hosts: set[str] = set()
         self._common = CIMultiDict(
             {
                 "User-Agent": config.user_agent,
@@ -95,21 +97,27 @@ class Credentials:
             _trusting(config.ca_file) if config.ca_file else True
         )
 
+    def add_seed(self, url: str) -> str:
+        """Keep a seed's `user:password@`, and give its URL without it."""
+        url = self._keep_login(url)
+        self.check_hosts([url])
+        return url
+
     def check_hosts(self, seeds: Iterable[str]) -> None:
-        """Refuse to hand one site's login to the others in a list."""
-        config = self._config
-        is_secret = any(name in (config.headers or ()) for name in SECRET_HEADERS)
-        if is_secret and not config.header_host and len(set(map(urls.host_of, seeds))) > 1:
-            raise InputError(
-                "The seeds are on several hosts, and each would get your Authorization or "
-                "Cookie header. Name those that may with --header-host."
-            )
+        """Refuse to hand one site's login to the others among the seeds so far."""
+        if self._has_secret_header and not self._config.header_host:
+            self._seed_hosts.update(map(urls.host_of, seeds))
+            if len(self._seed_hosts) > 1:
+                raise InputError(
+                    "The seeds are on several hosts, and each would get your Authorization or "
+                    "Cookie header. Name those that may with --header-host."
+                )
 
     @property
     def has_credentials(self) -> bool:
         return bool(self._logins or self._config.headers)
 
-    def keep_login(self, url: str) -> str:
+    def _keep_login(self, url: str) -> str:
         """Remember a seed's `user:password@` for its origin, and give the URL without it."""
         clean = urls.without_login(url)
         if clean is not url:

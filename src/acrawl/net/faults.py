@@ -7,6 +7,7 @@ import ssl
 
 import aiohttp
 from aiohttp.http import HttpProcessingError
+from msgspec.structs import replace
 
 from acrawl.base import urls
 from acrawl.base.page import Error
@@ -21,10 +22,10 @@ FAULTS = (aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
 _NO_SUCH_NAME = (1, 4, 8)
 
 
-def explain(fault: Exception, exchange: Exchange, response: Response, timeout: float) -> None:
-    """Fill in the response's error. No message quotes a request, which may hold a secret."""
-    response.body = response.size = response.skipped = None
-    response.unreachable = not exchange.connected and response.status is None
+def explained(fault: Exception, exchange: Exchange, response: Response, timeout: float) -> Response:
+    """The response with its error. No message quotes a request, which may hold a secret."""
+    temporary = untrusted = stale = False
+    unreachable = not exchange.connected and response.status is None
     cause = getattr(fault, "os_error", fault)
     name = exchange.request.target.split("/", 3)[2]
     place = "the proxy" if isinstance(fault, aiohttp.ClientProxyConnectionError) else name
@@ -36,40 +37,39 @@ def explain(fault: Exception, exchange: Exchange, response: Response, timeout: f
             f"{name} is a private address, which is not allowed here.",
         )
     elif isinstance(fault, TimeoutError):
-        stage = "connect to" if response.unreachable else "get a whole answer from"
+        stage = "connect to" if unreachable else "get a whole answer from"
         error, detail = "timeout", f"Could not {stage} {name} within {timeout:g} s."
-        response.temporary = True
+        temporary = True
     elif response.status is not None:
         why = fault if isinstance(fault, BrokenBodyError) else "it broke off before its end"
         error, detail = "body", f"The body is incomplete: {why}."
-        response.temporary = True
+        temporary = True
     elif isinstance(fault, aiohttp.ClientConnectorDNSError | UnicodeError):
-        response.temporary = _is_temporary_dns(cause)
+        temporary = _is_temporary_dns(cause)
         name = "the proxy" if exchange.proxied else urls.name_of(exchange.request.target)
-        detail = (
-            f"DNS gave no answer for {name}." if response.temporary else f"No host is named {name}."
-        )
+        detail = f"DNS gave no answer for {name}." if temporary else f"No host is named {name}."
         error = "dns"
     elif isinstance(fault, ssl.SSLCertVerificationError):
         why = getattr(getattr(fault, "certificate_error", fault), "verify_message", "not valid")
         error, detail = "tls", f"The certificate of {name} is not trusted: {why.rstrip('.')}."
-        response.untrusted = True
+        untrusted = True
     elif isinstance(cause, ssl.SSLError):
         why = (getattr(cause, "reason", None) or "handshake failed").replace("_", " ").lower()
         error, detail = "tls", f"No TLS connection with {name}: {why}."
-        response.temporary = exchange.connected
+        temporary = exchange.connected
     elif isinstance(fault, aiohttp.ClientHttpProxyError):
         error, detail = "connect", f"The proxy answered {fault.status} when asked for {name}."
-        response.temporary = fault.status >= 500
+        temporary = fault.status >= 500
     elif isinstance(fault, aiohttp.ClientResponseError | HttpProcessingError):
         error, detail = "protocol", f"{name} did not answer in valid HTTP."
     elif isinstance(fault, ValueError):
         error, detail = "invalid_url", "This URL cannot be sent in a request."
     else:
         error, detail = "connect", _connection_fault(cause, place, exchange.connected)
-        response.temporary = True
-        response.stale = exchange.connected and not exchange.dialled
-    response.error, response.detail = error, detail
+        temporary = True
+        stale = exchange.connected and not exchange.dialled
+    flags = {"temporary": temporary, "untrusted": untrusted, "stale": stale}
+    return replace(response, error=error, detail=detail, unreachable=unreachable, **flags)
 
 
 def _is_temporary_dns(cause: BaseException) -> bool:

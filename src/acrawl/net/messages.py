@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -22,16 +22,16 @@ REDIRECTS = frozenset((301, 302, 303, 307, 308))
 
 
 class SiteSession:
-    """What all requests that stem from the seeds of one host share."""
+    """The cookies and permissions of all requests that stem from the seeds of one host."""
 
     __slots__ = ("__weakref__", "given", "host", "jar", "plain", "private", "seeds")
 
-    def __init__(self, url: str, allow_private: bool) -> None:
+    def __init__(self, url: str, allow_private: bool, given: bool = True) -> None:
         self.host = urls.host_of(url)
         #: Whether it may reach private addresses. None until the first connection to it tells.
         self.private: bool | None = allow_private and is_private(urls.name_of(url))
         #: Whether the user named it; a redirect's target under --reseed was not.
-        self.given = True
+        self.given = given
         #: Whether the user chose plain http, so that secrets may travel on it.
         self.plain = False
         self.jar: CookieJar | None = None
@@ -39,7 +39,7 @@ class SiteSession:
         self.seeds: dict[str, Seed] = {}
 
     def drop_to_http(self) -> None:
-        """Its seed did not answer over https."""
+        """Note that its seed did not answer over https."""
         # Nobody can stand between two private addresses to force the drop.
         self.plain = self.plain or bool(self.private)
 
@@ -61,7 +61,7 @@ class Provenance(Struct):
     context: tuple[str | None, Any] = (None, None)
 
 
-class Response(Struct):
+class Response(Struct, frozen=True):
     """What came of a request, or why none was sent."""
 
     status: int | None = None
@@ -107,14 +107,16 @@ def header_text(value: str) -> str:
 
 
 class Request(Struct, kw_only=True):
-    """A URL to request now. A redirect changes `target`."""
+    """A URL to fetch. The same object goes through all of its retries and redirects."""
 
+    #: The URL to send now, and its host. A redirect changes both.
     target: str
     host: str
     site: SiteSession
-    retries: int
-    #: How many times it has failed.
-    attempt: int = 0
+    max_retries: int
+    #: How many retries `target` has had, and how many outages it has waited out.
+    retries: int = 0
+    outages: int = 0
     method: str = "GET"
     data: bytes | None = None
     #: Sent on top of the crawl's own.
@@ -122,11 +124,13 @@ class Request(Struct, kw_only=True):
     cookies: bool = True
     #: Sent without the user's headers and password.
     anonymous: bool = False
-    #: Needs a connection that has not been used before.
-    fresh: bool = False
-    #: Gives up at once on an origin that cannot be reached.
-    hasty: bool = False
-    #: Set where the answer is known without asking, so that it needs no turn at the host.
+    #: Must not go out on a kept-alive connection.
+    needs_new_connection: bool = False
+    #: Is neither retried nor held back when its origin cannot be reached.
+    fail_fast: bool = False
+    #: Awaited once a connection is ready, so that slow handshakes cannot bunch requests up.
+    wait_to_send: Callable[[], Awaitable[None]] | None = None
+    #: Set where the outcome is known without sending: a duplicate, a refusal, a cached response.
     response: Response | None = None
 
     def retarget(self, url: str) -> None:
@@ -134,28 +138,29 @@ class Request(Struct, kw_only=True):
         if url.startswith("http:") and self.target.startswith("https:"):
             self.anonymous = True
         self.target, self.host = url, urls.host_of(url)
-        self.attempt, self.fresh, self.response = 0, False, None
+        self.retries, self.needs_new_connection, self.response = 0, False, None
 
 
 class PageRequest(Request, kw_only=True):
-    """A request that ends in a line."""
+    """A request that ends in a line of the output."""
 
+    #: The URL that was queued, and its host.
     url: str
-    #: The host of `url`.
-    home: str
-    referrer: Provenance
+    first_host: str
+    provenance: Provenance
     #: It holds one of the lines that the page limits allow.
     reserved: bool = False
     redirects: tuple[Redirect, ...] = ()
     #: The redirect that led to `target`.
-    previous: Response | None = None
-    #: What to try when `target` cannot be reached.
+    last_redirect: Response | None = None
+    #: Other spellings of a seed, such as http for https, to try if `target` cannot be reached.
     fallbacks: tuple[str, ...] = ()
 
 
 class InternalRequest(Request, kw_only=True):
     """A request that serves the crawl and has no line: robots.txt, a sitemap, a stylesheet."""
 
+    #: Gets the last response, once no retry is left.
     done: Future[Response]
     max_size: int
     #: Whether the cache may answer it and keep its answer.

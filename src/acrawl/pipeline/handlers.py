@@ -16,6 +16,9 @@ from acrawl.base import urls
 from acrawl.base.config import Handler
 from acrawl.base.errors import OptionError
 from acrawl.base.page import Page, Record
+from acrawl.base.stats import Stats
+from acrawl.base.wording import clipped
+from acrawl.pipeline.draft import Draft
 
 
 class Context(dict[str, Any]):
@@ -36,11 +39,20 @@ class _Result(msgspec.Struct, forbid_unknown_fields=True):
     follow: list[str] | None = None
 
 
-class Handlers:
-    def __init__(self, handlers: Mapping[urls.Pattern, Handler]) -> None:
+class HandlerStage:
+    def __init__(self, handlers: Mapping[urls.Pattern, Handler], stats: Stats) -> None:
+        self._stats = stats
         self._handlers = [(urls.matcher([pattern]), call) for pattern, call in handlers.items()]
 
-    async def call(self, page: Page, parent: tuple[str | None, Any]) -> Record:
+    def wants(self, draft: Draft) -> bool:
+        return draft.has_page
+
+    async def run(self, draft: Draft) -> None:
+        draft.record.update(await self._call(draft.page(), draft.request.provenance.context))
+        if problem := draft.record["handler_error"]:
+            self._stats.warn(f"A handler failed (see handler_error): {clipped(problem, 200)}")
+
+    async def _call(self, page: Page, parent: tuple[str | None, Any]) -> Record:
         """The keys that the first matching handler sets. What it raises is one of them."""
         url = page.final_url
         try:

@@ -45,9 +45,9 @@ class PoolClient(Protocol):
     def is_closed(self) -> bool: ...
 
 
-class _Order(msgspec.Struct):
-    job: ExtractInput
-    customer: PoolClient
+class _Job(msgspec.Struct):
+    page: ExtractInput
+    client: PoolClient
     done: Callable[[Extracted], None]
     alone: bool
     failures: int = 0
@@ -57,14 +57,14 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def _extract_if_shallow(job: ExtractInput, options: ExtractOptions) -> Extracted | None:
-    return extract_page(job, options) if parse_cost.looks_shallow(job.body) else None
+def _extract_if_shallow(page: ExtractInput, options: ExtractOptions) -> Extracted | None:
+    return extract_page(page, options) if parse_cost.looks_shallow(page.body) else None
 
 
 class _Child(asyncio.SubprocessProtocol):
     def __init__(self, pool: "Pool") -> None:
         self.pool = pool
-        self.batches: deque[list[_Order]] = deque()
+        self.batches: deque[list[_Job]] = deque()
         self.is_ready = False
         self.timed_out = False
         self.busy_since = 0.0
@@ -80,13 +80,13 @@ class _Child(asyncio.SubprocessProtocol):
             with suppress(OSError):
                 channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, BATCH_SIZE)
 
-    def send(self, batch: list[_Order]) -> None:
+    def send(self, batch: list[_Job]) -> None:
         assert self.transport is not None
         if not self.batches:
             self.busy_since = time.monotonic()
         self.batches.append(batch)
-        customer = batch[0].customer
-        message = frame((customer.options, customer.parse_timeout, [order.job for order in batch]))
+        client = batch[0].client
+        message = frame((client.options, client.parse_timeout, [job.page for job in batch]))
         pipe = self.transport.get_pipe_transport(0)
         if pipe and not pipe.is_closing():
             pipe.write(message)  # type: ignore[attr-defined]
@@ -104,13 +104,13 @@ class _Child(asyncio.SubprocessProtocol):
             batch = self.batches.popleft() if self.is_ready else []
             self.is_ready, self.busy_since = True, time.monotonic()
             self.pool.dispatch()
-            for order, result in zip(batch, results, strict=True):
-                order.done(result)
+            for job, result in zip(batch, results, strict=True):
+                job.done(result)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.kill()
         self.gone.set()
-        self.pool.bury(self)
+        self.pool.child_exited(self)
 
     def kill(self) -> None:
         if self.transport:
@@ -125,7 +125,7 @@ class Pool:
         #: Whether light pages go to children too.
         self._is_parallel = processes is not None and processes > 1
         self._children: list[_Child] = []
-        self._backlog: deque[_Order] = deque()
+        self._backlog: deque[_Job] = deque()
         self._tasks: set[asyncio.Task[None]] = set()
         self._dispatching: asyncio.Handle | None = None
         self._watching: asyncio.TimerHandle | None = None
@@ -146,22 +146,22 @@ class Pool:
         return [child.transport.get_pid() for child in self._children if child.transport]
 
     def submit(
-        self, job: ExtractInput, customer: PoolClient, done: Callable[[Extracted], None]
+        self, page: ExtractInput, client: PoolClient, done: Callable[[Extracted], None]
     ) -> None:
-        """Call `done`, now or later, with what the job gives."""
-        order = _Order(job, customer, done, len(job.body) > BATCH_SIZE)
+        """Call `done`, now or later, with what the page holds."""
+        job = _Job(page, client, done, len(page.body) > BATCH_SIZE)
         if self._is_parallel and self._children and self._children[0].is_ready:
-            self._queue(order)
-        elif parse_cost.is_light(job.body):
-            self._extract_here(order)
+            self._queue(job)
+        elif parse_cost.is_light(page.body):
+            self._extract_here(job)
         elif self._is_single:
-            self._start(self._extract_in_thread(order))
+            self._start(self._extract_in_thread(job))
         else:
-            self._queue(order)
+            self._queue(job)
 
-    def _extract_here(self, order: _Order) -> None:
+    def _extract_here(self, job: _Job) -> None:
         started, cpu = time.perf_counter(), time.thread_time()
-        result = extract_page(order.job, order.customer.options)
+        result = extract_page(job.page, job.client.options)
         recent = self._recent
         recent.append((started, time.thread_time() - cpu))
         if self._size > 1 and len(recent) == BUSY_PAGES and not self._is_parallel:
@@ -169,21 +169,21 @@ class Pool:
             self._is_parallel = work > BUSY_SHARE * (time.perf_counter() - recent[0][0])
         if self._is_parallel and not self._children:
             self._add_child()
-        order.done(result)
+        job.done(result)
 
-    async def _extract_in_thread(self, order: _Order) -> None:
+    async def _extract_in_thread(self, job: _Job) -> None:
         async with self._thread:
-            if self._is_closed or order.customer.is_closed:
+            if self._is_closed or job.client.is_closed:
                 return
-            result = await asyncio.to_thread(_extract_if_shallow, order.job, order.customer.options)
+            result = await asyncio.to_thread(_extract_if_shallow, job.page, job.client.options)
         if result:
-            order.done(result)
+            job.done(result)
         else:
-            order.alone = True
-            self._queue(order)
+            job.alone = True
+            self._queue(job)
 
-    def _queue(self, order: _Order) -> None:
-        self._backlog.append(order)
+    def _queue(self, job: _Job) -> None:
+        self._backlog.append(job)
         if self._dispatching is None:
             # Whatever else arrives in this turn of the loop joins the batch.
             self._dispatching = self._loop.call_soon(self.dispatch)
@@ -205,12 +205,12 @@ class Pool:
     def _send(self, child: _Child) -> None:
         backlog = self._backlog
         batch = [first := backlog.popleft()]
-        size = len(first.job.body)
+        size = len(first.page.body)
         while backlog and len(batch) < BATCH_PAGES and size < BATCH_SIZE and not first.alone:
-            if backlog[0].alone or backlog[0].customer.options != first.customer.options:
+            if backlog[0].alone or backlog[0].client.options != first.client.options:
                 break
             batch.append(backlog.popleft())
-            size += len(batch[-1].job.body)
+            size += len(batch[-1].page.body)
         child.send(batch)
         if self._watching is None:
             self._watching = self._loop.call_later(0.25, self._watch)
@@ -229,7 +229,7 @@ class Pool:
         for child in self._children:
             if child.batches:
                 first = child.batches[0][0]
-                allowed = first.customer.parse_timeout
+                allowed = first.client.parse_timeout
                 if now - child.busy_since > (allowed if first.alone else min(STALL, allowed)):
                     child.timed_out = True
                     child.kill()
@@ -242,17 +242,17 @@ class Pool:
     def _extract_light_backlog(self) -> None:
         """Ordinary pages do not wait behind those that stall a child."""
         waiting, self._backlog = self._backlog, deque()
-        for order in waiting:
-            if parse_cost.is_light(order.job.body):
-                self._extract_here(order)
+        for job in waiting:
+            if parse_cost.is_light(job.page.body):
+                self._extract_here(job)
             else:
-                self._backlog.append(order)
+                self._backlog.append(job)
 
     def _add_child(self) -> None:
         if self._failed_starts >= 3:  # no process can be started here
             while self._backlog:
-                order = self._backlog.popleft()
-                order.done(extract_page(order.job, order.customer.options))
+                job = self._backlog.popleft()
+                job.done(extract_page(job.page, job.client.options))
         elif not self._is_closed:
             self._children.append(child := _Child(self))
             self._start(self._launch(child))
@@ -271,26 +271,26 @@ class Pool:
         except (OSError, NotImplementedError):
             child.connection_lost(None)
 
-    def _start(self, job: Coroutine[Any, Any, None]) -> None:
-        self._tasks.add(task := self._loop.create_task(job))
+    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+        self._tasks.add(task := self._loop.create_task(work))
         task.add_done_callback(self._tasks.discard)
 
-    def bury(self, child: _Child) -> None:
+    def child_exited(self, child: _Child) -> None:
         """Give a dead child's pages another try, or blame the one that it had alone."""
         self._children.remove(child)
         if self._is_closed:
             return
         self._failed_starts = 0 if child.is_ready else self._failed_starts + 1
-        for order in itertools.chain(*child.batches):
-            order.failures += order.alone
-            if order.alone and child.timed_out:
-                detail = f"Extraction took more than {order.customer.parse_timeout:g} s."
-                order.done(Extracted(error="too_complex", detail=detail))
-            elif order.failures > 2:
-                order.done(Extracted(error="too_complex", detail="Extraction ran out of memory."))
-            elif not order.customer.is_closed:
-                order.alone = True
-                self._backlog.append(order)
+        for job in itertools.chain(*child.batches):
+            job.failures += job.alone
+            if job.alone and child.timed_out:
+                detail = f"Extraction took more than {job.client.parse_timeout:g} s."
+                job.done(Extracted(error="too_complex", detail=detail))
+            elif job.failures > 2:
+                job.done(Extracted(error="too_complex", detail="Extraction ran out of memory."))
+            elif not job.client.is_closed:
+                job.alone = True
+                self._backlog.append(job)
         if child.timed_out:
             self._extract_light_backlog()
         self.dispatch()

@@ -1,26 +1,27 @@
 """What a browser asks for, fetched under the crawl's own rules."""
 
 import asyncio
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
+
+from cachetools import LRUCache
 
 from acrawl.base import urls
 from acrawl.base.config import Config
 from acrawl.base.stats import Stats
 from acrawl.frontier.admission import Admission
 from acrawl.net.messages import Response, SiteSession
-from acrawl.scheduling.errands import Errands
-from acrawl.scheduling.gate import Gate
-from acrawl.scheduling.scheduler import Scheduler
+from acrawl.scheduling.internal import InternalRequests
+from acrawl.scheduling.robots import Robots
 
 #: What one page may ask for: in all, at once, and in multiples of `max_size`.
 MAX_REQUESTS = 500
 MAX_AT_ONCE = 6
 MAX_SIZES = 5
 #: Bytes of scripts and styles that a crawl keeps.
-KEPT_SIZE = 64 * 2**20
+ASSET_CACHE_SIZE = 64 * 2**20
 
 ASSETS = ("Script", "Stylesheet")
 _KINDS = (*ASSETS, "XHR", "Fetch", "Preflight", "Other")
@@ -56,22 +57,14 @@ class AssetCache:
     """Scripts and styles, so that a host's rate is spent on pages. The least used go first."""
 
     def __init__(self) -> None:
-        self._responses: OrderedDict[tuple[str, str], Response] = OrderedDict()
-        self._size = 0
+        self.responses: LRUCache[tuple[str, str], Response] = LRUCache(ASSET_CACHE_SIZE, _weight)
         #: One request serves all tabs that wait for a URL.
         self.locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
-    def get(self, key: tuple[str, str]) -> Response | None:
-        if key in self._responses:
-            self._responses.move_to_end(key)
-        return self._responses.get(key)
-
     def put(self, key: tuple[str, str], response: Response) -> None:
-        if response.status and not response.temporary and may_be_kept(response):
-            self._responses[key] = response
-            self._size += _weight(response)
-            while self._size > KEPT_SIZE:
-                self._size -= _weight(self._responses.popitem(last=False)[1])
+        is_final = response.status and not response.temporary
+        if is_final and may_be_kept(response) and _weight(response) <= ASSET_CACHE_SIZE:
+            self.responses[key] = response
 
 
 def may_be_kept(response: Response) -> bool:
@@ -84,15 +77,14 @@ def _weight(response: Response) -> int:
 
 @dataclass
 class Network:
-    """One crawl's."""
+    """Makes the browser's requests for one crawl."""
 
     config: Config
     admission: Admission
-    gate: Gate
-    errands: Errands
-    scheduler: Scheduler
+    robots: Robots
+    internal: InternalRequests
     stats: Stats
-    kept: AssetCache = field(default_factory=AssetCache)
+    assets: AssetCache = field(default_factory=AssetCache)
 
     async def get(self, request: BrowserRequest, site: SiteSession) -> Response | None:
         """None where the request is not sent. The browser follows a redirect by asking again."""
@@ -100,20 +92,20 @@ class Network:
             return await self._send(request, site)
         # An answer may depend on a site's cookies and secrets, and on what it may reach.
         key = (site.host, request.url)
-        async with self.kept.locks.setdefault(key, asyncio.Lock()):
-            response = self.kept.get(key)
+        async with self.assets.locks.setdefault(key, asyncio.Lock()):
+            response = self.assets.responses.get(key)
             if response is None and (response := await self._send(request, site)):
-                self.kept.put(key, response)
+                self.assets.put(key, response)
             return response
 
     async def _send(self, request: BrowserRequest, site: SiteSession) -> Response | None:
         url, config = request.url, self.config
         if self.admission.forbids(url):
             return None
-        if not await self.gate.allows(url, site):
+        if not await self.robots.allows(url, site):
             self._warn(url, site, "robots.txt does not allow it")
             return None
-        response = await self.errands.get(
+        response = await self.internal.fetch(
             url,
             site,
             config.max_size,
@@ -121,11 +113,11 @@ class Network:
             method=request.method,
             data=request.data,
             headers=_passed_on(request.headers),
-            retries=config.retries if request.method in _READING else 0,
+            max_retries=config.retries if request.method in _READING else 0,
             # The cache goes by the URL alone.
             cacheable=request.method == "GET" and "Range" not in request.headers,
             # A dead advertiser is not worth waiting for.
-            hasty=urls.host_of(url) != site.host,
+            fail_fast=urls.host_of(url) != site.host,
         )
         if response.truncated:
             self._warn(url, site, "it is larger than --max-size")
@@ -136,8 +128,7 @@ class Network:
             self.stats.warn(f"A page was rendered without {url.partition('?')[0][:200]}: {why}.")
 
     def has_queue(self, host: str) -> bool:
-        lane = self.scheduler.lanes.get(host)
-        return bool(lane and lane.errands)
+        return self.internal.peek(host) is not None
 
 
 def _passed_on(headers: Mapping[str, str]) -> dict[str, str]:
@@ -161,7 +152,7 @@ class Traffic:
 
     @property
     def is_queueing(self) -> bool:
-        """Whether it waits for a host's turn, which is no fault of the page's."""
+        """Whether it waits for a host's rate limit, which is no fault of the page's."""
         return any(map(self._network.has_queue, +self._hosts))
 
     async def get(self, request: BrowserRequest) -> Response | None:

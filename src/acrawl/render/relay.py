@@ -9,7 +9,7 @@ from playwright.async_api import Error
 
 from acrawl.base import urls
 from acrawl.net.messages import REDIRECTS, Response, header_text
-from acrawl.pipeline.enrich import source_of
+from acrawl.pipeline.draft import text_of
 from acrawl.render.network import ASSETS, BrowserRequest, Traffic, may_be_kept
 from acrawl.render.tab import Event, Tab
 
@@ -148,7 +148,7 @@ def _request_of(event: Event) -> BrowserRequest | None:
 def _document_reply(document: Response) -> Event:
     # Decoded here, so that a page reads the same with and without the browser.
     kind = f"{document.content_type or 'text/html'}; charset=utf-8"
-    body = source_of(document).encode("utf-8", "replace")
+    body = text_of(document).encode("utf-8", "replace")
     return _reply(document, body, {"content-type": kind}) | {"responseCode": 200}
 
 

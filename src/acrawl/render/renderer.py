@@ -1,43 +1,35 @@
-"""One crawl's rendering: which pages get a tab, and when."""
+"""The stage that runs a page in the browser: which pages get a tab, and when."""
 
 import asyncio
 import re
-from collections import Counter
-from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack
-from typing import Any
 from weakref import WeakValueDictionary
 
-import msgspec
+from msgspec.structs import replace
 from multidict import CIMultiDict, CIMultiDictProxy
 from selectolax.lexbor import SelectolaxError
 
-from acrawl.base import lines
 from acrawl.base.errors import InputError, OptionError
 from acrawl.base.parser import parse_html
 from acrawl.base.wording import clipped
-from acrawl.extract import Extracted
-from acrawl.net import bodies
-from acrawl.net.messages import PageRequest, Request, Response
+from acrawl.content.media_types import reader_of
+from acrawl.frontier.frontier import Frontier
+from acrawl.net.messages import PageRequest, Response
+from acrawl.pipeline.draft import Draft
+from acrawl.pipeline.extractor import Extractor
 from acrawl.render.browser import TABS, Browsers, find_program
 from acrawl.render.network import Network, Traffic
 from acrawl.render.result import Rendered
-from acrawl.scheduling.scheduler import Crew, HostState
 
 #: A host whose requests wait long for their turn leaves tabs to the others.
 TABS_PER_HOST = TABS // 2
-#: A host is asked for no new page while so many of its pages wait for a tab or are in one.
-MAX_BACKLOG = 4 * TABS_PER_HOST
 #: Stands for a script's navigation, as it does for Chromium's own redirects.
 SCRIPT_REDIRECT = 307
 
 
-class Renderer:
+class RenderStage:
     def __init__(
-        self,
-        browsers: Browsers,
-        network: Network,
-        redirect: Callable[[PageRequest, Response], None],
+        self, browsers: Browsers, network: Network, extractor: Extractor, frontier: Frontier
     ) -> None:
         """Raises InputError if Playwright or a named browser is missing."""
         self._config = config = network.config
@@ -45,8 +37,9 @@ class Renderer:
         self._program = find_program(config.browser)
         self._browser = browsers.of(self._program)
         self._network = network
-        self._redirect = redirect
-        self._backlog: Counter[str] = Counter()
+        self._extractor = extractor
+        self._frontier = frontier
+        self._backlog = 0
         self._retrying = asyncio.Lock()
         self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
@@ -56,38 +49,53 @@ class Renderer:
         if self._config.render == "always" or self._program is None:
             await self._browser.start()
 
-    def wants(self, response: Response, found: Extracted) -> bool:
-        if self._config.render == "auto":
-            return found.needs_js and _may_run_scripts(response)
-        is_html = bool(found.content) and not bodies.is_text(response.content_type)
-        return is_html and _may_run_scripts(response)
+    @property
+    def is_behind(self) -> bool:
+        return self._backlog > TABS
 
-    async def render(self, visit: PageRequest, response: Response) -> Rendered:
-        self._backlog[visit.host] += 1
-        async with self._shares.setdefault(visit.host, asyncio.Semaphore(TABS_PER_HOST)):
-            rendered = await self._show(visit, response)
+    def wants(self, draft: Draft) -> bool:
+        if self._config.render == "auto" and not draft.extracted.needs_js:
+            return False
+        is_html = draft.has_page and reader_of(draft.response.content_type) == "html"
+        return is_html and _may_run_scripts(draft.response)
+
+    async def run(self, draft: Draft) -> None:
+        """A page whose rendering fails keeps what it gave."""
+        request = draft.request
+        rendered = await self._render(request, draft.response)
+        if rendered.left_for:  # a script's navigation is treated as the server's redirect
+            headers = CIMultiDictProxy(CIMultiDict(Location=rendered.left_for))
+            redirect = replace(draft.response, status=SCRIPT_REDIRECT, body=None, headers=headers)
+            self._frontier.redirect(request, redirect)
+            draft.is_withdrawn = True
+            return
+        if rendered.body:
+            draft.response = replace(draft.response, body=rendered.body)
+            draft.info.truncated |= rendered.truncated
+            draft.fill(await self._extractor.extract(request.target, draft.response))
+        if draft.extracted.needs_js:  # its scripts have had their chance
+            draft.record["needs_js"] = False
+        if rendered.problem:
+            draft.info.error, draft.info.detail = "render", rendered.problem
+
+    async def _render(self, request: PageRequest, response: Response) -> Rendered:
+        self._backlog += 1
+        async with self._shares.setdefault(request.host, asyncio.Semaphore(TABS_PER_HOST)):
+            rendered = await self._load(request, response)
             if rendered.may_retry:
                 # One at a time, so that a page that kills the browser fails no other twice.
                 async with self._retrying:
-                    rendered = await self._show(visit, response)
-        self._backlog -= Counter([visit.host])
-        self._network.scheduler.wake(visit.host)
+                    rendered = await self._load(request, response)
+        self._backlog -= 1
         return rendered
 
-    @property
-    def is_behind(self) -> bool:
-        return self._backlog.total() > TABS
-
-    def is_backed_up(self, host: str) -> bool:
-        return self._backlog[host] >= MAX_BACKLOG
-
-    async def _show(self, visit: PageRequest, response: Response) -> Rendered:
+    async def _load(self, request: PageRequest, response: Response) -> Rendered:
         try:
-            async with self._browser.tab(self, visit.site, self._config.user_agent) as tab:
+            async with self._browser.tab(self, request.site, self._config.user_agent) as tab:
                 from acrawl.render.page_load import PageLoad
 
-                traffic = Traffic(self._network, visit.site)
-                return await PageLoad(tab, visit.target, response, traffic, self._config).run()
+                traffic = Traffic(self._network, request.site)
+                return await PageLoad(tab, request.target, response, traffic, self._config).run()
         except InputError as error:
             self._network.stats.warn(str(error))
             return Rendered(problem=str(error))
@@ -95,41 +103,6 @@ class Renderer:
             return Rendered(
                 problem=f"The browser could not read the page: {_first_line(error)}", may_retry=True
             )
-
-    def follow(self, visit: PageRequest, response: Response, url: str) -> None:
-        """Treat a script's navigation as the server's redirect."""
-        response.status, response.body = SCRIPT_REDIRECT, None
-        response.headers = CIMultiDictProxy(CIMultiDict(Location=url))
-        self._redirect(visit, response)
-
-    def finished(self, found: Extracted, problem: str | None) -> Extracted:
-        """A page that failed keeps what it gave. Scripts have had their chance on either."""
-        if found.needs_js:
-            found.content = lines.encode(msgspec.json.decode(found.content) | {"needs_js": False})
-            found.needs_js = False
-        if problem:
-            found.error, found.detail = "render", problem
-        return found
-
-
-class RenderingCrew:
-    """Keeps one host's pages from filling the room that all hosts share."""
-
-    def __init__(self, crew: Crew, renderer: Renderer) -> None:
-        self._crew = crew
-        self._renderer = renderer
-
-    def work(self) -> Coroutine[Any, Any, None]:
-        return self._crew.work()
-
-    def find_more(self, host: str) -> bool:
-        return self._crew.find_more(host)
-
-    def next_request(self, lane: HostState) -> Request | None:
-        has_errand = any(not errand.done.cancelled() for errand in lane.errands)
-        if not has_errand and self._renderer.is_backed_up(lane.host):
-            return None
-        return self._crew.next_request(lane)
 
 
 def _may_run_scripts(response: Response) -> bool:

@@ -1,23 +1,20 @@
-"""More pages for a host whose links have run out: those of its sitemaps and an earlier crawl."""
+"""More pages for a host whose links have run out: from its sitemaps, and the previous crawl."""
 
 import asyncio
 from collections import deque
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from acrawl.base import urls
 from acrawl.base.config import Config
-from acrawl.base.lines import FetchInfo
+from acrawl.base.page import FetchInfo
 from acrawl.base.stats import Stats
 from acrawl.base.tasks import Tasks
 from acrawl.frontier.frontier import Frontier
 from acrawl.inputs import sitemap_xml
 from acrawl.net.messages import Provenance, Seed
-from acrawl.scheduling.errands import Errands
-from acrawl.scheduling.gate import Gate
-
-if TYPE_CHECKING:
-    from acrawl.storage.previous import PreviousCrawl
+from acrawl.scheduling.internal import InternalRequests
+from acrawl.scheduling.robots import Robots
+from acrawl.storage.previous import PreviousCrawl
 
 #: An index may list indexes, so many deep; a host may have so many sitemaps.
 MAX_NESTING = 5
@@ -26,98 +23,99 @@ _BATCH = 2000
 
 
 @dataclass(slots=True)
-class _Home:
+class _Sources:
     """What is left to read for a host."""
 
     seed: Seed
     #: Where its pages answered from, until its robots.txt has been searched for sitemaps.
     origin: str | None = None
+    #: Each sitemap's URL, and how many indexes deep it is.
     sitemaps: deque[tuple[str, int]] | None = None
-    listed: int = 0
+    sitemap_count: int = 0
 
 
 @dataclass
 class Discovery:
     config: Config
     frontier: Frontier
-    gate: Gate
-    errands: Errands
+    robots: Robots
+    internal: InternalRequests
+    previous: PreviousCrawl | None
     stats: Stats
     tasks: Tasks
-    earlier: "PreviousCrawl | None"
-    _homes: dict[str, _Home] = field(default_factory=dict)
-    _searched: set[str] = field(default_factory=set)
-    _listed: set[str] = field(default_factory=set)
+    _sources: dict[str, _Sources] = field(default_factory=dict)
+    _hosts_searched: set[str] = field(default_factory=set)
+    _sitemaps_seen: set[str] = field(default_factory=set)
 
     def note(self, info: FetchInfo, host: str, seed: Seed) -> None:
-        """Take in a line, new or resumed."""
-        if info.source == "check" or (host in self._searched and info.source != "seed"):
+        """Take in a line, new or restored."""
+        if info.source == "check" or (host in self._hosts_searched and info.source != "seed"):
             return
         config = self.config
         if config.max_depth == 0:
             return
-        home = self._homes.get(host) or self._homes.setdefault(host, _Home(seed))
+        sources = self._sources.get(host) or self._sources.setdefault(host, _Sources(seed))
         if info.source == "seed" and _may_be_sitemap(info):
-            self._list(home, info.final_url, 0)
-        if host not in self._searched and info.status and info.redirect_to is None:
-            self._searched.add(host)
+            self._add_sitemap(sources, info.final_url, 0)
+        if host not in self._hosts_searched and info.status and info.redirect_to is None:
+            self._hosts_searched.add(host)
             if config.sitemap_xml and config.max_depth is None:
-                home.origin = urls.origin_of(info.final_url)
+                sources.origin = urls.origin_of(info.final_url)
 
     def find_more(self, host: str) -> bool:
-        """Start on whatever is next for this host. False if nothing is."""
-        home = self._homes.get(host)
-        if home is None:
+        """Start reading the host's next source of URLs. False if it has none left."""
+        sources = self._sources.get(host)
+        if sources is None:
             return False
-        has_old = self.earlier is not None and self.earlier.has_urls(host)
-        if (has_old or home.origin or home.sitemaps) and not self.frontier.lacks_room(host):
-            self.frontier.queues.hold(host)
-            self.tasks.start(self._next_step(host, home))
+        has_old = self.previous is not None and self.previous.has_urls(host)
+        if (has_old or sources.origin or sources.sitemaps) and not self.frontier.is_full(host):
+            self.frontier.hold(host)
+            self.tasks.start(self._read_next(host, sources))
             return True
-        del self._homes[host]
+        del self._sources[host]
         return False
 
-    async def _next_step(self, host: str, home: _Home) -> None:
+    async def _read_next(self, host: str, sources: _Sources) -> None:
         # One sitemap at a time, so that a page limit stops the reading too.
-        if home.sitemaps:
-            await self._read(home, *home.sitemaps.popleft())
-        elif home.origin:
-            origin, home.origin = home.origin, None
-            await self._search(home, origin)
-        elif self.earlier:
-            self._revisit(host, home.seed, self.earlier)
-        self.frontier.queues.finish(host)
+        if sources.sitemaps:
+            await self._read_sitemap(sources, *sources.sitemaps.popleft())
+        elif sources.origin:
+            origin, sources.origin = sources.origin, None
+            await self._find_sitemaps(sources, origin)
+        elif self.previous:
+            self._revisit(host, sources.seed, self.previous)
+        self.frontier.release(host)
 
-    def _revisit(self, host: str, seed: Seed, earlier: "PreviousCrawl") -> None:
-        for url, source, depth, parent in earlier.take_urls(host):
-            self.frontier.offer([url], Provenance(_seed_for(url, seed), source, depth, parent))
+    def _revisit(self, host: str, seed: Seed, previous: PreviousCrawl) -> None:
+        for url, source, depth, parent in previous.take_urls(host):
+            self.frontier.add_links([url], Provenance(_seed_for(url, seed), source, depth, parent))
         # Nothing may link to these hosts any more.
-        for other in filter(seed.scope.admits_host, earlier.take_neighbours(host)):
-            self._homes.setdefault(other, _Home(seed))
-            self.frontier.queues.wake(other)
+        for other in filter(seed.scope.admits_host, previous.take_neighbours(host)):
+            self._sources.setdefault(other, _Sources(seed))
+            self.frontier.add_host(other)
 
-    async def _search(self, home: _Home, origin: str) -> None:
-        site = home.seed.site
-        rules = await self.gate.read_rules(origin, site)
+    async def _find_sitemaps(self, sources: _Sources, origin: str) -> None:
+        site = sources.seed.site
+        rules = await self.robots.read(origin, site)
         named = [url for href in rules.sitemaps if (url := urls.resolve(origin + "/", href))]
-        if not named and await self.gate.allows(origin + "/sitemap.xml", site):
+        if not named and await self.robots.allows(origin + "/sitemap.xml", site):
             named = [origin + "/sitemap.xml"]
         for url in named:
-            self._list(home, url, 0)
+            self._add_sitemap(sources, url, 0)
 
-    def _list(self, home: _Home, url: str, nesting: int) -> None:
+    def _add_sitemap(self, sources: _Sources, url: str, nesting: int) -> None:
         # Hosts may share a sitemap, and each takes its own URLs from it.
-        key = f"{home.seed.site.host} {url}"
-        if len(url) > self.config.max_url_length:
+        key = f"{sources.seed.site.host} {url}"
+        if key in self._sitemaps_seen or len(url) > self.config.max_url_length:
             return
-        if key not in self._listed and nesting <= MAX_NESTING and home.listed < MAX_SITEMAPS:
-            self._listed.add(key)
-            home.listed += 1
-            home.sitemaps = home.sitemaps or deque()
-            home.sitemaps.append((url, nesting))
+        if nesting <= MAX_NESTING and sources.sitemap_count < MAX_SITEMAPS:
+            self._sitemaps_seen.add(key)
+            sources.sitemap_count += 1
+            sources.sitemaps = sources.sitemaps or deque()
+            sources.sitemaps.append((url, nesting))
 
-    async def _read(self, home: _Home, url: str, nesting: int) -> None:
-        response = await self.errands.get(url, home.seed.site, sitemap_xml.MAX_SIZE)
+    async def _read_sitemap(self, sources: _Sources, url: str, nesting: int) -> None:
+        response = await self.internal.fetch(url, sources.seed.site, sitemap_xml.MAX_SIZE)
         if response.error or response.body is None:
             if not (response.status and url.endswith("/sitemap.xml")):
                 why = response.detail or "Its redirects lead nowhere."
@@ -127,17 +125,17 @@ class Discovery:
         if listing.problem:
             self.stats.warn(f"The sitemap {url} is incomplete. {listing.problem}")
         for sitemap in listing.sitemaps:
-            self._list(home, sitemap, nesting + 1)
+            self._add_sitemap(sources, sitemap, nesting + 1)
         for start in range(0, len(listing.pages), _BATCH):
-            self._offer(listing.pages[start : start + _BATCH], home.seed, url)
+            self._add_pages(listing.pages[start : start + _BATCH], sources.seed, url)
             await asyncio.sleep(0)
 
-    def _offer(self, pages: list[str], seed: Seed, sitemap: str) -> None:
+    def _add_pages(self, pages: list[str], seed: Seed, sitemap: str) -> None:
         if len(seed.site.seeds) == 1:
-            self.frontier.offer(pages, Provenance(seed, "sitemap", 1, sitemap))
+            self.frontier.add_links(pages, Provenance(seed, "sitemap", 1, sitemap))
             return
         for url in pages:
-            self.frontier.offer([url], Provenance(_seed_for(url, seed), "sitemap", 1, sitemap))
+            self.frontier.add_links([url], Provenance(_seed_for(url, seed), "sitemap", 1, sitemap))
 
 
 def _seed_for(url: str, usual: Seed) -> Seed:

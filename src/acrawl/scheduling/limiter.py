@@ -1,45 +1,26 @@
-"""When a host may be asked: its rate, its slots, its Crawl-delay and its pleas to slow down.
+"""When a host may be asked: its rate, its Crawl-delay, and how it answers under load.
 
-A turn is one slot and one permit. All crawls of a client share a host's limiter, and the slowest
-rate among them holds.
+A request needs a *slot*: a place among those in flight to the host, and a permit from its rate
+limit. All crawls of a client share a host's limiter, and the slowest rate among them holds.
 """
 
 import asyncio
 import time
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Awaitable, Callable
-from datetime import UTC
-from email.utils import parsedate_to_datetime
 
 from aiolimiter import AsyncLimiter
+from cachetools import LRUCache
 
-#: A host that pleads is slowed to half of its rate, or of this if that is lower or there is none...
-FAST_RATE = 64.0
-#: ...down to this, and speeds up again by half after each run of so many good answers.
-SLOWEST_RATE = 1.0
+#: A 429 or 503 halves a host's rate, starting from at most the first and ending at the second.
+FAST_RATE, SLOWEST_RATE = 64.0, 1.0
+#: It speeds up again by half after each run of so many good answers.
 GOOD_RUN = 20
 #: How many hosts that no crawl is using are remembered.
 REMEMBERED_HOSTS = 10_000
 
 
-def back_off(attempt: int) -> float:
-    """Seconds to wait after the `attempt`th failure."""
-    return min(0.5 * 2.0 ** min(attempt - 1, 10), 30)
-
-
-def retry_after(header: str | None) -> float | None:
-    """The seconds that a Retry-After header asks for, if it makes sense."""
-    text = (header or "").strip()
-    if text.isascii() and text.replace(".", "", 1).isdigit():
-        return float(text)
-    try:
-        date = parsedate_to_datetime(text)
-    except (ValueError, OverflowError):
-        return None
-    return max(0.0, date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time())
-
-
-def _limiter(rate: float, burst: float) -> AsyncLimiter:
+def _leaky_bucket(rate: float, burst: float) -> AsyncLimiter:
     return AsyncLimiter(burst, burst / rate)
 
 
@@ -47,14 +28,15 @@ class HostLimiter:
     def __init__(self) -> None:
         self.in_flight = 0
         #: Waits, once a connection is ready, so that slow handshakes cannot bunch requests up.
-        self.gate: Callable[[], Awaitable[None]] | None = None
+        self.wait_to_send: Callable[[], Awaitable[None]] | None = None
         #: How many of the crawls now on this host want each rate. Every fetch is one of them.
         self.rates: dict[float, int] = {}
-        self._limiter: AsyncLimiter | None = None
-        self._rate = self._agreed = self._delay = self._slowed = 0.0
+        self._permits: AsyncLimiter | None = None
+        # The rate in force is the lower of what options and Crawl-delay allow, and the slowed rate.
+        self._rate = self._allowed_rate = self._crawl_delay = self._slowed_rate = 0.0
         self._paused_until = self._closed_until = 0.0
         self._good_run = 0
-        self._queue: deque[tuple[int, asyncio.Future[None]]] = deque()
+        self._waiters: deque[tuple[int, asyncio.Future[None]]] = deque()
 
     def join(self, rate: float) -> None:
         self.rates[rate] = self.rates.get(rate, 0) + 1
@@ -68,29 +50,29 @@ class HostLimiter:
 
     def _readjust(self) -> None:
         """A new limiter starts full, so the wait that the old one was owed becomes a pause."""
-        old = self._limiter
+        old = self._permits
         self._adjust()
-        if self._rate and old and old is not self._limiter and not old.has_capacity():
+        if self._rate and old and old is not self._permits and not old.has_capacity():
             self.pause(1 / self._rate)
 
     def obey_delay(self, seconds: float) -> None:
-        self._delay = max(self._delay, seconds)
+        self._crawl_delay = max(self._crawl_delay, seconds)
         self._adjust()
 
     def _adjust(self) -> None:
         wanted = min(filter(None, self.rates), default=0.0)
-        is_delayed = bool(self._delay) and (not wanted or 1 / self._delay <= wanted)
-        agreed = 1 / self._delay if is_delayed else wanted
-        rate = min(filter(None, (agreed, self._slowed)), default=0.0)
+        is_delayed = bool(self._crawl_delay) and (not wanted or 1 / self._crawl_delay <= wanted)
+        allowed = 1 / self._crawl_delay if is_delayed else wanted
+        rate = min(filter(None, (allowed, self._slowed_rate)), default=0.0)
         # Timers fire late. Room for half a request, or 10 ms of them, makes up for that.
         burst = 1 if is_delayed else max(1.5, rate / 100)
-        if agreed != self._agreed:
-            self._agreed = agreed
+        if allowed != self._allowed_rate:
+            self._allowed_rate = allowed
             slack = 0.05 if is_delayed else 0.25
-            self.gate = _limiter(agreed, burst + slack).acquire if agreed else None
+            self.wait_to_send = _leaky_bucket(allowed, burst + slack).acquire if allowed else None
         if rate != self._rate:
             self._rate = rate
-            self._limiter = _limiter(rate, burst) if rate else None
+            self._permits = _leaky_bucket(rate, burst) if rate else None
 
     @property
     def is_paused(self) -> bool:
@@ -103,43 +85,47 @@ class HostLimiter:
         """Seconds left of a Retry-After that was too long to wait for."""
         return self._closed_until and max(0.0, self._closed_until - time.monotonic())
 
-    async def try_turn(self, slots: int) -> bool:
-        """Take a turn if there is one now. This never waits."""
-        if self._queue or self.in_flight >= slots or (self._paused_until and self.is_paused):
+    async def try_acquire(self, max_in_flight: int) -> bool:
+        """Take a slot if there is one now. This never waits."""
+        if (
+            self._waiters
+            or self.in_flight >= max_in_flight
+            or (self._paused_until and self.is_paused)
+        ):
             return False
-        if self._limiter:
-            if not self._limiter.has_capacity():
+        if self._permits:
+            if not self._permits.has_capacity():
                 return False
-            await self._limiter.acquire()
+            await self._permits.acquire()
         self.in_flight += 1
         return True
 
-    async def turn(self, slots: int) -> None:
-        """Wait for a turn, first come first served."""
-        place = (slots, asyncio.get_running_loop().create_future())
-        self._queue.append(place)
+    async def acquire(self, max_in_flight: int) -> None:
+        """Wait for a slot, first come first served."""
+        waiter = (max_in_flight, asyncio.get_running_loop().create_future())
+        self._waiters.append(waiter)
         try:
-            self._call_next()
-            await place[1]
+            self._wake_next()
+            await waiter[1]
             while self.is_paused:
                 await asyncio.sleep(self._paused_until - time.monotonic())
-            if self._limiter:
-                await self._limiter.acquire()
+            if self._permits:
+                await self._permits.acquire()
             self.in_flight += 1
         finally:
-            self._queue.remove(place)
-            self._call_next()
+            self._waiters.remove(waiter)
+            self._wake_next()
 
-    def end_turn(self) -> None:
+    def release(self) -> None:
         self.in_flight -= 1
-        if self._queue:
-            self._call_next()
+        if self._waiters:
+            self._wake_next()
 
-    def _call_next(self) -> None:
-        if self._queue:
-            slots, called = self._queue[0]
-            if self.in_flight < slots and not called.done():
-                called.set_result(None)
+    def _wake_next(self) -> None:
+        if self._waiters:
+            max_in_flight, woken = self._waiters[0]
+            if self.in_flight < max_in_flight and not woken.done():
+                woken.set_result(None)
 
     def pause(self, seconds: float) -> None:
         self._paused_until = max(self._paused_until, time.monotonic() + seconds)
@@ -150,41 +136,38 @@ class HostLimiter:
     def slow_down(self, seconds: float) -> None:
         """The host answered 429 or 503."""
         if not self.is_paused:  # requests that were already in flight say nothing new
-            self._slowed = max(SLOWEST_RATE, min(self._rate or FAST_RATE, FAST_RATE) / 2)
+            self._slowed_rate = max(SLOWEST_RATE, min(self._rate or FAST_RATE, FAST_RATE) / 2)
             self._adjust()
         self._good_run = 0
         self.pause(seconds)
 
     def note_success(self) -> None:
-        if self._slowed:
+        if self._slowed_rate:
             self._good_run += 1
-            if self._good_run >= min(GOOD_RUN, 3 * self._slowed):
+            if self._good_run >= min(GOOD_RUN, 3 * self._slowed_rate):
                 self._good_run = 0
-                self._slowed *= 1.5
-                if self._slowed >= (self._agreed or 8 * FAST_RATE):
-                    self._slowed = 0.0
+                self._slowed_rate *= 1.5
+                if self._slowed_rate >= (self._allowed_rate or 8 * FAST_RATE):
+                    self._slowed_rate = 0.0
                 self._adjust()
 
 
 class HostLimiters:
-    """Each host's `HostLimiter`."""
+    """The limiter of each host that a client's crawls have open, or had open lately."""
 
-    def __init__(self) -> None:
-        #: Makes the pace of a host that has none yet.
-        self.new: Callable[[str], HostLimiter] = lambda host: HostLimiter()
-        self._used: dict[str, HostLimiter] = {}
-        self._resting: OrderedDict[str, HostLimiter] = OrderedDict()
+    def __init__(self, new_limiter: Callable[[str], HostLimiter]) -> None:
+        self._new_limiter = new_limiter
+        self._in_use: dict[str, HostLimiter] = {}
+        self._unused: LRUCache[str, HostLimiter] = LRUCache(REMEMBERED_HOSTS)
 
     def join(self, host: str, rate: float) -> HostLimiter:
-        known = self._used.get(host) or self._resting.pop(host, None)
-        pace = self._used[host] = known or self.new(host)
-        pace.join(rate)
-        return pace
+        known = self._in_use.get(host) or self._unused.pop(host, None)
+        limiter = self._in_use[host] = known or self._new_limiter(host)
+        limiter.join(rate)
+        return limiter
 
     def leave(self, host: str, rate: float) -> None:
-        pace = self._used[host]
-        pace.leave(rate)
-        if not pace.rates:
-            self._resting[host] = self._used.pop(host)
-            if len(self._resting) > REMEMBERED_HOSTS:
-                self._resting.popitem(last=False)
+        limiter = self._in_use[host]
+        limiter.leave(rate)
+        if not limiter.rates:
+            self._unused[host] = self._in_use.pop(host)

@@ -1,222 +1,246 @@
-"""The shared queue. It holds hosts that may be asked now, in turn.
+"""Decides which request leaves next, and what becomes of its response.
 
-Hosts wait, for their rate or their share; workers never do. A worker is started when the queue has
-something for it, up to `workers`, and ends when it has not. The crawl ends when no host is left.
+Workers call `take` and `report`. Hosts wait, for their rate limit, robots.txt or back-pressure, and
+workers never wait on one host: a host that cannot send leaves the shared queue, and whatever it
+waits for puts it back. The crawl ends when no host has anything left.
 """
 
-from collections import deque
-from collections.abc import Callable, Coroutine
-from typing import Any, Protocol
+import asyncio
+from dataclasses import dataclass, field
+from typing import TypeGuard
 
+from msgspec.structs import replace
+
+from acrawl.base import urls
 from acrawl.base.config import Config
+from acrawl.base.stats import Stats
 from acrawl.base.tasks import Tasks
 from acrawl.frontier.frontier import Frontier
-from acrawl.net.connector import descriptor_limit
-from acrawl.net.messages import InternalRequest, PageRequest, Request
-from acrawl.scheduling.limiter import HostLimiter, HostLimiters
-from acrawl.scheduling.robots import Rules
-
-#: How many hosts are open for each worker, and at least. With fewer, a dead host is found out late
-#: and the crawl waits for it; with more, a host's connection closes between its turns.
-HOSTS_PER_WORKER = 8
-MIN_OPEN_HOSTS = 256
-#: More are opened, up to this, while workers would be idle.
-MAX_OPEN_HOSTS = 10_000
-
-
-class HostState:
-    """One host in one crawl."""
-
-    __slots__ = ("errands", "has_turn", "host", "in_flight", "next", "origins", "pace", "queued")
-
-    def __init__(self, host: str, pace: HostLimiter) -> None:
-        self.host = host
-        self.pace = pace
-        self.errands: deque[InternalRequest] = deque()
-        #: Taken from the frontier, but not yet sent.
-        self.next: PageRequest | None = None
-        self.in_flight = 0
-        #: In the shared queue, or sure to get there.
-        self.queued = False
-        self.has_turn = False
-        #: Each origin's rules; None while they are being read.
-        self.origins: dict[str, Rules | None] = {}
+from acrawl.net.messages import REDIRECTS, InternalRequest, PageRequest, Request, Response
+from acrawl.scheduling import retries
+from acrawl.scheduling.back_pressure import BackPressure
+from acrawl.scheduling.discovery import Discovery
+from acrawl.scheduling.hosts import Hosts, HostState
+from acrawl.scheduling.internal import InternalRequests
+from acrawl.scheduling.outages import OutageError, Outages
+from acrawl.scheduling.robots import Robots
+from acrawl.scheduling.robots_txt import FORBIDDEN, Rules
+from acrawl.storage.cache import Cache
 
 
-class Crew(Protocol):
-    """What the scheduler leaves to others."""
-
-    def work(self) -> Coroutine[Any, Any, None]: ...
-    def next_request(self, lane: HostState) -> Request | None: ...
-    def find_more(self, host: str) -> bool: ...
-
-
+@dataclass
 class Scheduler:
-    crew: Crew
+    config: Config
+    frontier: Frontier
+    hosts: Hosts
+    internal: InternalRequests
+    back_pressure: BackPressure
+    robots: Robots
+    outages: Outages
+    discovery: Discovery
+    cache: Cache | None
+    stats: Stats
+    tasks: Tasks
+    #: The hosts whose URLs are left for a resumed crawl, each with its last failure.
+    _postponed: dict[str, Response] = field(default_factory=dict)
 
-    def __init__(
-        self, config: Config, frontier: Frontier, paces: HostLimiters, tasks: Tasks
-    ) -> None:
-        self.lanes: dict[str, HostState] = {}
-        self.in_flight = 0
-        #: How many hosts wait for their rate limit.
-        self.paced = 0
-        #: While it is false, no new page is started.
-        self.has_room: Callable[[], bool] = lambda: True
-        self._config = config
-        self._frontier = frontier
-        self._queues = frontier.queues
-        self._paces = paces
-        self._tasks = tasks
-        self._ready: deque[HostState] = deque()
-        self._stalled: list[HostState] = []
-        # A worker's last socket may still be closing, and idle ones take another quarter.
-        self._size = max(1, min(config.workers, descriptor_limit() // 4 - 8))
-        self._workers = 0
-        self._hiring = False
-        self._queues.wake = self.wake
+    # Choosing a request
 
-    def wake(self, host: str) -> None:
-        """The host may have something to do."""
-        lane = self.lanes.get(host) or self._open(host)
-        if not lane.queued:
-            lane.queued = True
-            self._ready.append(lane)
-            self.hire()
+    async def take(self) -> Request | None:
+        """Wait for a request that may be sent now. None means that the crawl is over.
 
-    def send(self, errand: InternalRequest) -> None:
-        """Queue an errand. Pages may be waiting for it, so a lack of room does not stop it."""
-        lane = self.lanes.get(errand.host) or self._open(errand.host)
-        lane.errands.append(errand)
-        if lane in self._stalled:
-            self._stalled.remove(lane)
-            lane.queued = False
-        self.wake(errand.host)
-
-    def make_room(self) -> None:
-        if self._stalled:
-            self._ready.extend(self._stalled)
-            self._stalled.clear()
-            self.hire()
-
-    def hire(self) -> None:
-        if self._workers < self._size and not self._hiring:
-            self._workers += 1
-            self._hiring = True
-            self._tasks.start(self._work())
-
-    async def _work(self) -> None:
-        self._hiring = False
-        await self.crew.work()
-        self._workers -= 1
-
-    async def take(self) -> tuple[HostState, Request] | None:
-        """The next request that may be sent. This never waits."""
-        while self._ready or self._open_more():
-            lane = self._ready.popleft()
-            request = self._choose(lane)
+        A request whose `response` is set must not be sent, only reported.
+        """
+        # A crawl's first page, which is all there is to a fetch, is not throttled.
+        if self.back_pressure.throttle and self.stats.pages:
+            await self.back_pressure.throttle()
+        while host := await self._next_host():
+            request = self._next_request(host)
             if request is None:
-                continue
-            if request.response is None:
-                if lane.has_turn and lane.pace.is_paused:
-                    self._give_up_turn(lane)
-                if not (lane.has_turn or await lane.pace.try_turn(self._config.per_host)):
-                    self._tasks.start(self._wait_for_turn(lane))
-                    continue
-                lane.has_turn = False
-            self._hand_out(lane, request)
-            return lane, request
+                self.hosts.return_slot(host)
+                self._close_if_done(host)
+            elif request.response:
+                self._hand_out(host, request)
+                await asyncio.sleep(0)  # a run of these must not keep the loop to itself
+                return request
+            elif await self.hosts.take_slot(host):
+                request.wait_to_send = host.limiter.wait_to_send
+                self._hand_out(host, request)
+                return request
         return None
 
-    def _choose(self, lane: HostState) -> Request | None:
-        if not (lane.errands or self.has_room()):
-            self._give_up_turn(lane)
-            self._stalled.append(lane)
-            return None
-        request = self.crew.next_request(lane) if self._is_within_share(lane) else None
-        if request is None:
-            self._give_up_turn(lane)
-            lane.queued = False
-            self._close_if_done(lane)
+    async def _next_host(self) -> HostState | None:
+        while not (host := self.hosts.next_ready(not self.back_pressure.blocks_all_hosts)):
+            if not self.hosts.is_empty:
+                await self.hosts.wait()
+            elif self._postponed or not self.frontier.add_link_checks():
+                self.tasks.end(self._outage_error())
+                return None
+        return host
+
+    def _next_request(self, host: HostState) -> Request | None:
+        """The host's next request, which stays in its place until it is handed out."""
+        request: Request | None
+        if request := self.internal.peek(host.name):
+            request.response = self._postponed.get(host.name) or _closed(host)
+        elif self.back_pressure.admits(host.name):
+            request = self._next_page(host)
+        if self.cache and request and request.response is None:
+            request.response = self.cache.get(request)
         return request
 
-    def _is_within_share(self, lane: HostState) -> bool:
-        in_flight = lane.in_flight
-        if in_flight >= self._config.per_host:
-            return False
-        # Half of the workers are kept for hosts that are below their share.
-        share = self._size // len(self.lanes)
-        return in_flight < (share or 1) or self.in_flight * 2 < self._size
+    def _next_page(self, host: HostState) -> PageRequest | None:
+        """The next page, with its `response` set if it needs no request."""
+        while request := host.next_page or self.frontier.take(host.name):
+            host.next_page = None
+            if host.name in self._postponed:
+                self.frontier.drop(request, "outage")
+                continue
+            if request.response is None:
+                if (rules := self.robots.rules_for(host, request)) is None:
+                    host.next_page = request
+                    return None
+                request.response = self._refusal(host, request, rules)
+                if request.response and retries.may_fall_back(request, request.response):
+                    self.frontier.fall_back(request)
+                    continue
+            if self.frontier.reserve(request, is_forbidden=request.response is FORBIDDEN):
+                host.next_page = request
+                return request
+        return None
 
-    def _hand_out(self, lane: HostState, request: Request) -> None:
-        if request is lane.next:
-            lane.next = None
+    def _refusal(self, host: HostState, request: PageRequest, rules: Rules) -> Response | None:
+        url = request.target
+        return self.frontier.duplicate(url) or rules.refusal(url) or _closed(host)
+
+    def _hand_out(self, host: HostState, request: Request) -> None:
+        if request is host.next_page:
+            host.next_page = None
         else:
-            lane.errands.popleft()
-        lane.in_flight += 1
-        self.in_flight += 1
-        lane.queued = lane.in_flight < self._config.per_host
-        if lane.queued:
-            self._ready.append(lane)
-        if self._ready or (len(self.lanes) < MAX_OPEN_HOSTS and self._queues.has_dormant):
-            self.hire()
+            self.internal.pop(host.name)
+        self.hosts.requeue(host)
 
-    def done(self, lane: HostState) -> None:
-        """A worker is through with a request, and will call `take` next."""
-        lane.in_flight -= 1
-        self.in_flight -= 1
-        if not lane.queued:
-            lane.queued = True
-            self._ready.append(lane)
-        if self._queues.has_dormant:
-            self._open_some()
-
-    async def _wait_for_turn(self, lane: HostState) -> None:
-        self.paced += 1
-        await lane.pace.turn(self._config.per_host)
-        self.paced -= 1
-        lane.has_turn = True
-        self._ready.append(lane)
-        self.hire()
-
-    def _give_up_turn(self, lane: HostState) -> None:
-        if lane.has_turn:
-            lane.has_turn = False
-            lane.pace.end_turn()
-
-    def _open(self, host: str) -> HostState:
-        self._queues.open(host)
-        lane = self.lanes[host] = HostState(host, self._paces.join(host, self._config.rate))
-        return lane
-
-    def _open_some(self, at_least: int = 0) -> None:
-        wanted = max(MIN_OPEN_HOSTS, HOSTS_PER_WORKER * self._size, at_least)
-        while len(self.lanes) < wanted and (host := self._queues.next_dormant()):
-            self.wake(host)
-
-    def _open_more(self) -> bool:
-        """Find work for an idle worker, or end the crawl."""
-        if self._stalled:  # another host would only wait for room too
-            return False
-        self._open_some(min(len(self.lanes) + 1, MAX_OPEN_HOSTS))
-        if not self.lanes and self._frontier.start_checks():
-            self._open_some()
-        if not self.lanes:
-            self._tasks.end()
-        return bool(self._ready)
-
-    def _close_if_done(self, lane: HostState) -> None:
-        host = lane.host
-        if lane.in_flight or lane.next or lane.errands or not self._queues.has_run_out(host):
+    def _close_if_done(self, host: HostState) -> None:
+        if host.in_flight or host.next_page or not self.frontier.has_run_out(host.name):
             return
-        if not self.crew.find_more(host):
-            del self.lanes[host]
-            self._queues.close(host)
-            self._paces.leave(host, self._config.rate)
+        if host.name in self._postponed or not self.discovery.find_more(host.name):
+            self.hosts.close(host)
 
-    def close(self) -> None:
-        """Give back what a crawl that ended early still holds."""
-        for host, lane in self.lanes.items():
-            self._give_up_turn(lane)
-            self._paces.leave(host, self._config.rate)
-        self.lanes.clear()
+    def _outage_error(self) -> OutageError | None:
+        if not self._postponed:
+            return None
+        (first, failure), *others = self._postponed.items()
+        hosts = f"{first} and {len(others):,} more" if others else first
+        return OutageError(
+            f"{hosts} stopped answering, so the crawl ended with their URLs unwritten. "
+            f"{failure.detail} Continue it with --resume."
+        )
+
+    # Acting on its response
+
+    def report(self, request: Request, response: Response) -> TypeGuard[PageRequest]:
+        """Take a request's outcome. True if it is a page's last, and so needs a line."""
+        if response is not request.response and self._note_sent(request, response):
+            return False
+        if isinstance(request, InternalRequest):
+            if not request.done.done():
+                request.done.set_result(response)
+            return False
+        assert isinstance(request, PageRequest)
+        if response.status in REDIRECTS and not (response.error or response.skipped):
+            self.frontier.redirect(request, response)
+            return False
+        return True
+
+    def _note_sent(self, request: Request, response: Response) -> bool:
+        """Free the request's slot and learn from its response. True if it goes round again."""
+        self.stats.requests += 1
+        host = self.hosts.finish_request(request.host)
+        if response.status in (429, 503):
+            self._slow_down(host, request, response)
+        elif response.status:
+            host.limiter.note_success()
+        if response.status and not retries.is_no_answer(response):
+            self.outages.note_response(request, response)
+        return bool(response.error) and self._try_again(host, request, response)
+
+    def _slow_down(self, host: HostState, request: Request, response: Response) -> None:
+        """The host is overloaded, and may have said for how long."""
+        asked = retries.retry_after(response)
+        if asked and retries.closes_host(response, self.config.max_wait):
+            host.limiter.close(asked)
+        else:
+            host.limiter.slow_down(
+                retries.back_off(request.retries + 1) if asked is None else asked
+            )
+
+    def _try_again(self, host: HostState, request: Request, response: Response) -> bool:
+        """Arrange another try, if the failure deserves one. The worker does not wait for it."""
+        health = self.outages.health(request.target)
+        if health == "down":
+            host.limiter.pause(self.outages.pause(request.target))
+        decision = retries.decide(request, response, health, self.config.max_wait)
+        if decision.action == "fall_back":
+            assert isinstance(request, PageRequest)
+            self.frontier.fall_back(request)
+        elif decision.action == "reconnect":
+            request.needs_new_connection = True
+            self._requeue(request)
+        elif decision.action == "retry" or decision.check_origin:
+            self.tasks.start(self._retry_later(request, response, decision))
+        elif retries.closes_host(response, self.config.max_wait):
+            self._give_up_on_closed_host(request, response)
+        else:
+            return False
+        return True
+
+    async def _retry_later(
+        self, request: Request, failure: Response, decision: retries.Decision
+    ) -> None:
+        verdict = "up"
+        if decision.check_origin:
+            verdict = await self.outages.check(request, failure, decision.delay)
+        else:
+            await asyncio.sleep(decision.delay)
+        if verdict == "recovered":
+            request.retries, request.outages = 0, request.outages + 1
+            self._requeue(request)
+        elif verdict == "up" and decision.action == "retry":
+            request.retries += 1
+            self.stats.retries += 1
+            self._requeue(request)
+        else:
+            if verdict == "postponed":
+                self._postponed.setdefault(request.host, failure)
+            elif verdict == "dead" and (host := self.hosts.get(request.host)):
+                host.rules[urls.origin_of(request.target)] = Rules.for_dead_origin(failure)
+            self._requeue(request, failure)
+
+    def _give_up_on_closed_host(self, request: Request, response: Response) -> None:
+        detail = (
+            f"The server answered {response.status} with a Retry-After of "
+            f"{retries.retry_after(response):,.0f} s, more than --max-wait."
+        )
+        response = replace(response, detail=detail)
+        if self.outages.may_postpone(request.target):
+            self._postponed.setdefault(request.host, response)
+        self._requeue(request, response)
+
+    def _requeue(self, request: Request, final: Response | None = None) -> None:
+        """Queue a request to be sent again or, given its `final` response, to be reported."""
+        if isinstance(request, PageRequest):
+            request.response = final
+            self.frontier.retry(request)
+        elif isinstance(request, InternalRequest):
+            if final is None:
+                self.internal.add(request)
+            elif not request.done.done():
+                request.done.set_result(final)
+
+
+def _closed(host: HostState) -> Response | None:
+    """What stands in for a response while a Retry-After lasts that was too long to wait for."""
+    if seconds := host.limiter.closed_for:
+        detail = f"Not requested: the host's Retry-After asks for {seconds:,.0f} s more."
+        return Response(error="http", detail=detail)
+    return None

@@ -10,8 +10,7 @@ from multidict import CIMultiDict, CIMultiDictProxy
 from acrawl.base import urls
 from acrawl.base.config import Config
 from acrawl.base.errors import OptionError
-from acrawl.base.lines import FetchInfo
-from acrawl.base.page import Skip
+from acrawl.base.page import FetchInfo, Skip
 from acrawl.base.stats import Stats
 from acrawl.net.credentials import Credentials
 from acrawl.net.messages import InternalRequest, PageRequest, Request, Response, header_text
@@ -67,7 +66,7 @@ class Cache:
         else:
             purpose = (
                 "check"
-                if isinstance(request, PageRequest) and request.referrer.source == "check"
+                if isinstance(request, PageRequest) and request.provenance.source == "check"
                 else "page"
             )
         if purpose is None:
@@ -102,12 +101,9 @@ class Cache:
         headers = CIMultiDictProxy(CIMultiDict(stored.headers))
         fields = msgspec.structs.asdict(stored)
         fields.update(headers=headers, cached=True)
-        response = Response(**fields)
-        if response.body and len(response.body) > limit:
-            response.body, response.size, response.truncated = response.body[:limit], limit, True
-        if stored.status >= 400:
-            response.error = "http"
-        return response
+        if stored.body and len(stored.body) > limit:
+            fields.update(body=stored.body[:limit], size=limit, truncated=True)
+        return Response(**fields, error="http" if stored.status >= 400 else None)
 
     def put(self, request: Request, response: Response) -> None:
         # That a host has no robots.txt or sitemap is an answer, not a failure.

@@ -1,4 +1,4 @@
-"""An earlier crawl: what to revisit, what to ask conditionally, and what has changed."""
+"""The previous crawl: what to revisit, what to ask conditionally, and what has changed."""
 
 import tempfile
 from collections import defaultdict
@@ -9,14 +9,14 @@ import msgspec
 
 from acrawl.base import lines, urls
 from acrawl.base.config import Config
-from acrawl.base.lines import FetchInfo
-from acrawl.base.page import Change, Page, Record, Source
+from acrawl.base.page import STAGE_KEYS, Change, FetchInfo, Page, Record, Source
+from acrawl.net.messages import PageRequest, Request
 from acrawl.storage.records import load
 
 #: These differ between two fetches of the same page, or are not the page's own.
-_UNCOMPARED = frozenset(
-    ("headers", "html", "design", "meta", "change", "answer", "answer_error", "needs_js")
-) | {"kind", "data", "follow", "handler_error"}
+_UNCOMPARED = frozenset(("headers", "html", "design", "meta", "needs_js")).union(
+    *STAGE_KEYS.values()
+)
 
 
 class _Copy(NamedTuple):
@@ -96,12 +96,16 @@ class PreviousCrawl:
         """The host's old URLs with their source, depth and parent, shallowest first."""
         return sorted(self._urls.pop(host), key=lambda old: old[2])
 
-    def conditions(self, url: str) -> dict[str, str] | None:
-        copy = self._copies.get(url)
-        if copy is None or not copy.suffices:
-            return None
-        headers = {"If-None-Match": copy.etag, "If-Modified-Since": copy.last_modified}
-        return {name: value for name, value in headers.items() if value and value.isprintable()}
+    def make_conditional(self, request: Request) -> None:
+        """Ask for a page only if it has changed, where its old record would do."""
+        if not isinstance(request, PageRequest):
+            return
+        copy, request.headers = self._copies.get(request.target), None
+        if copy and copy.suffices:
+            headers = {"If-None-Match": copy.etag, "If-Modified-Since": copy.last_modified}
+            request.headers = {
+                name: text for name, text in headers.items() if text and text.isprintable()
+            }
 
     def _old(self, url: str) -> Record | None:
         if (copy := self._copies.get(url)) is None:

@@ -12,7 +12,8 @@ from services import held_until, service, service_process, until
 from sites import command, graph, links, pages_of
 
 from acrawl.apps.service import jobs
-from acrawl.apps.service.throttle import Throttle
+from acrawl.apps.service.throttle import ThrottledClient
+from acrawl.base.config import Config
 from acrawl.pipeline.pool import Pool
 
 OPEN = ("--allow-private", "--processes=1")
@@ -82,16 +83,16 @@ async def test_a_small_job_finishes_beside_an_endless_one(serve, tmp_path, monke
 
 
 async def test_a_small_crawl_does_not_wait_behind_all_workers_of_busy_ones():
-    turnstile, order = Throttle(Pool(1)), []
+    client, pool, order = ThrottledClient(Config()), Pool(1), []
 
-    async def work(name, rest):
-        await rest()
+    async def work(name, throttle):
+        await throttle()
         order.append(name)
 
-    busy = [turnstile.entrance() for _ in range(20)]
+    busy = [client._new_throttle(pool) for _ in range(20)]
     await asyncio.gather(
-        *(work("busy", rest) for rest in busy for _ in range(64)),
-        work("small", turnstile.entrance()),
+        *(work("busy", throttle) for throttle in busy for _ in range(64)),
+        work("small", client._new_throttle(pool)),
     )
     assert order.index("small") < len(order) / 10
 

@@ -22,7 +22,7 @@ from acrawl.base.config import Config
 from acrawl.base.errors import InputError, OptionError
 from acrawl.base.stats import Stats
 from acrawl.base.version import __version__
-from acrawl.inputs.seeds import Seeds, Sources
+from acrawl.inputs.seeds import Sources, read_seeds
 from acrawl.net.credentials import Credentials, Proxies
 from acrawl.storage.resume import with_parts_of
 
@@ -79,8 +79,7 @@ class ClusterCrawl:
         await self._stack.aclose()
 
     def _read_seeds(self) -> dict[str, list[str]]:
-        with closing(Seeds(self._sources)) as seeds:
-            hosts = groups.by_host(seeds)
+        hosts = groups.by_host(read_seeds(self._sources))
         # A group of one host would pass this check on its own.
         given = (urls.seed_url(seeds[0]) for seeds in hosts.values())
         Credentials(self._config, Proxies()).check_hosts(

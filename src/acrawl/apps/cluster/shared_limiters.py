@@ -7,29 +7,30 @@ import asyncio
 import zlib
 from collections.abc import Container
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 
 from acrawl.apps.cluster.folder import try_lock
 from acrawl.apps.cluster.groups import owner
+from acrawl.base.config import Config
+from acrawl.client import Client
 from acrawl.scheduling.limiter import HostLimiter
 
 #: Hosts share so many files. Two that share one only wait a little longer.
 LOCK_FILES = 1024
 
 
-class _SharedPace(HostLimiter):
+class _SharedLimiter(HostLimiter):
     def __init__(self, lock: Path, interval: float) -> None:
         super().__init__()
         self._lock = lock
         self._interval = interval
 
-    async def try_turn(self, slots: int) -> bool:
+    async def try_acquire(self, max_in_flight: int) -> bool:
         return False
 
-    async def turn(self, slots: int) -> None:
+    async def acquire(self, max_in_flight: int) -> None:
         """Whoever asks has held the lock for an interval, so no two ask within one."""
-        await super().turn(slots)
+        await super().acquire(max_in_flight)
         while (held := try_lock(self._lock)) is None:
             await asyncio.sleep(self._interval)
         with closing(held):
@@ -37,15 +38,17 @@ class _SharedPace(HostLimiter):
             await asyncio.sleep(self._interval)
 
 
-@dataclass
-class SharedLimiters:
-    folder: Path
-    own_hosts: Container[str]
-    subdomains: bool
-    rate: float
+class GroupClient(Client):
+    """The client of one group of hosts. `folder` holds the lock files of all groups."""
 
-    def pace_for(self, host: str) -> HostLimiter:
-        if not self.rate or owner(host, self.own_hosts, self.subdomains) in self.own_hosts:
+    def __init__(self, config: Config, folder: Path, own_hosts: Container[str]) -> None:
+        super().__init__(config)
+        self._folder = folder
+        self._own_hosts = own_hosts
+
+    def _new_limiter(self, host: str) -> HostLimiter:
+        rate, has_subdomains = self.config.rate, self.config.scope == "subdomains"
+        if not rate or owner(host, self._own_hosts, has_subdomains) in self._own_hosts:
             return HostLimiter()
         number = zlib.crc32(host.encode()) % LOCK_FILES
-        return _SharedPace(self.folder / f"turn-{number}", 1 / self.rate)
+        return _SharedLimiter(self._folder / f"turn-{number}", 1 / rate)

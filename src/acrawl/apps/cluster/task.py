@@ -15,12 +15,12 @@ import distributed
 from acrawl.apps.cluster.folder import PLAN, SCRATCH, is_locked, released
 from acrawl.apps.cluster.groups import by_host
 from acrawl.apps.cluster.reports import Report
-from acrawl.apps.cluster.shared_limiters import SharedLimiters
+from acrawl.apps.cluster.shared_limiters import GroupClient
 from acrawl.base.config import Config
 from acrawl.base.errors import InputError, OutputError
 from acrawl.base.tuning import raise_file_limit
 from acrawl.base.version import __version__
-from acrawl.client import Client, Crawl, crawl
+from acrawl.client import Crawl, crawl
 
 #: One for all runs, because a scheduler never forgets a topic.
 TOPIC = "acrawl"
@@ -121,15 +121,11 @@ class _Attempt:
             await released(config.output)
             # The part's last writer may have just used up the hosts' allowance.
             await asyncio.sleep(config.rate and _BURST / config.rate)
-        scratch, subdomains = config.output.parent / SCRATCH, config.scope == "subdomains"
-        async with Client(config) as client:
-            client.shared.paces.new = SharedLimiters(
-                scratch, by_host(seeds), subdomains, config.rate
-            ).pace_for
-            async with client.crawl(seeds) as pages:
-                self._pages = pages
-                self._report(pages)
-                await pages.wait()
+        client = GroupClient(config, config.output.parent / SCRATCH, by_host(seeds))
+        async with client, client.crawl(seeds) as pages:
+            self._pages = pages
+            self._report(pages)
+            await pages.wait()
 
     def _is_wanted(self) -> bool:
         """Dask cannot stop a thread. It marks the task when its client cancels it, or is gone."""

@@ -30,7 +30,7 @@ _DEADLINE = Field(
 _FOR_PAGES = ("full_page", "reseed")
 _FOR_BROWSERS = ("render", "wait_for")
 _FOR_SITES = ("max_depth", "scope", "allow_host", "include", "exclude", "sitemap_xml")
-_MARKDOWN = {"extract": "markdown", "omit": ("meta", "text")}
+_MARKDOWN: dict[str, Any] = {"extract": "markdown", "omit": ("meta", "text")}
 _HINTS = {
     "offsite_redirect": " It was not followed: ask for that URL, or set reseed.",
     "blocked_address": " Whoever runs this server can lift that with --allow-private.",

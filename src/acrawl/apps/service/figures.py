@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from acrawl.base.lines import FetchInfo
+from acrawl.base.page import FetchInfo
 from acrawl.base.stats import Stats
 
 _decode_info = msgspec.json.Decoder(FetchInfo).decode

@@ -26,7 +26,7 @@ from acrawl.apps.service.replies import MAX_BODY, errors_as_json
 from acrawl.apps.service.results import ResultsApi
 from acrawl.apps.service.settings import Settings
 from acrawl.apps.service.store import Store
-from acrawl.apps.service.throttle import Throttle
+from acrawl.apps.service.throttle import ThrottledClient
 from acrawl.base.errors import InputError
 from acrawl.client import Client
 
@@ -100,8 +100,7 @@ async def running(settings: Settings, policy: Policy) -> AsyncIterator[str]:
     """The service, for the length of the block. It gives its URL."""
     async with AsyncExitStack() as stack:
         store = stack.enter_context(closing(Store(settings.data)))
-        client = await stack.enter_async_context(Client(policy.config))
-        client.shared.new_rest = Throttle(client.shared.pool).entrance
+        client = await stack.enter_async_context(ThrottledClient(policy.config))
         jobs = Jobs(store, client, policy, settings.max_jobs)
         app = _application(settings, policy, client, jobs)
         runner = web.AppRunner(

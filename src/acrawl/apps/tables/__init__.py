@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import closing
-from typing import Any
+from typing import Any, Unpack
 
 import acrawl
 from acrawl.apps.tables.columns import MAX_LINKS, MAX_TEXT, Columns
@@ -10,6 +10,7 @@ from acrawl.apps.tables.results import Results, seeds_of, table_config
 from acrawl.apps.tables.table import from_records
 from acrawl.base.config import Config
 from acrawl.base.errors import InputError
+from acrawl.base.options import Options
 
 __all__ = ["read"]
 
@@ -23,7 +24,7 @@ async def read(
     max_links: int = MAX_LINKS,
     links: bool = True,
     meta: bool = True,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> list[dict[str, Any]]:
     """Fetch each row's URL, and return copies of the rows, in order, with `page_*` keys added.
 

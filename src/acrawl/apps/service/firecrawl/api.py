@@ -27,8 +27,7 @@ from acrawl.apps.service.routes import Route, json_of, limit_field, offset_field
 from acrawl.apps.service.store import Job
 from acrawl.base import urls
 from acrawl.base.errors import OptionError
-from acrawl.base.lines import FetchInfo
-from acrawl.base.page import Page
+from acrawl.base.page import FetchInfo, Page
 from acrawl.base.wording import clipped, counted
 
 CRAWL, BATCH = "/v2/crawl", "/v2/batch/scrape"

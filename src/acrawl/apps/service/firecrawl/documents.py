@@ -5,8 +5,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from acrawl.apps.service.replies import RefusalError
-from acrawl.base.lines import FetchInfo
-from acrawl.base.page import Page
+from acrawl.base.page import FetchInfo, Page
 
 _VALUE_OF: dict[str, Callable[[Page], Any]] = {
     "markdown": lambda page: page.markdown or "",

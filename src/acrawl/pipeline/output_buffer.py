@@ -2,11 +2,11 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
 
 from acrawl.base.errors import OutputError
 from acrawl.base.tasks import Tasks
 from acrawl.net.messages import Response
+from acrawl.scheduling.back_pressure import BackPressure
 from acrawl.storage.crawl_file import CrawlFile
 
 #: A reader that is so many lines or bytes behind holds up the crawl.
@@ -18,9 +18,14 @@ FLUSH_DELAY = 0.1
 
 
 class OutputBuffer:
-    def __init__(self, file: CrawlFile | None, tasks: Tasks, keep_responses: bool) -> None:
-        self.on_room: Callable[[], None] = lambda: None
-        self.is_full = False
+    def __init__(
+        self,
+        file: CrawlFile | None,
+        back_pressure: BackPressure,
+        tasks: Tasks,
+        keep_responses: bool,
+    ) -> None:
+        self._back_pressure = back_pressure
         self._file = file
         self._failure: OutputError | None = None
         self._tasks = tasks
@@ -44,9 +49,8 @@ class OutputBuffer:
         if self._unread is not None:
             self._unread.append((line, response if self._keep_responses else None))
             self._unread_size += len(line)
-            self.is_full = (
-                len(self._unread) >= MAX_UNREAD_LINES or self._unread_size >= MAX_UNREAD_BYTES
-            )
+            if len(self._unread) >= MAX_UNREAD_LINES or self._unread_size >= MAX_UNREAD_BYTES:
+                self._back_pressure.set_reader_behind(True)
             self._arrived.set()
 
     def flush(self) -> None:
@@ -69,9 +73,9 @@ class OutputBuffer:
             self._tasks.end(error)
 
     def stop_keeping(self) -> None:
-        """Nobody is going to read."""
-        self._unread, self.is_full = None, False
-        self.on_room()
+        """Write lines to the file alone, since nobody is going to iterate over them."""
+        self._unread = None
+        self._back_pressure.set_reader_behind(False)
 
     async def get(self) -> tuple[bytes, Response | None] | None:
         """The next line, or None at the end."""
@@ -94,7 +98,6 @@ class OutputBuffer:
         is_half_empty = (
             len(unread) < MAX_UNREAD_LINES / 2 and self._unread_size < MAX_UNREAD_BYTES / 2
         )
-        if self.is_full and is_half_empty:
-            self.is_full = False
-            self.on_room()
+        if is_half_empty and self._back_pressure.is_reader_behind:
+            self._back_pressure.set_reader_behind(False)
         return item

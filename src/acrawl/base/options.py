@@ -1,0 +1,75 @@
+"""The options as keyword arguments, for type checkers and editors.
+
+`make docs` writes the class from `Config`, which is where an option is defined.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from os import PathLike
+from typing import Any, Literal, TypedDict
+
+from acrawl.base import urls
+
+
+class Options(TypedDict, total=False):
+    output: str | PathLike[str] | None
+    resume: bool
+    retry_failed: bool
+    overwrite: bool
+    extract: str | Collection[str]
+    omit: str | Collection[str]
+    full_page: bool
+    handlers: Mapping[Any, Callable[..., Any]] | None
+    max_pages: int | None
+    max_pages_per_host: int | None
+    max_depth: int | None
+    scope: urls.ScopeKind
+    allow_host: str | Collection[str]
+    include: urls.Pattern | Collection[urls.Pattern]
+    exclude: urls.Pattern | Collection[urls.Pattern]
+    exclude_from: str | PathLike[str] | None
+    sitemap_xml: bool
+    check_links: bool
+    max_redirects: int
+    reseed: bool
+    rate: float
+    per_host: int
+    workers: int
+    processes: int | Literal["auto"] | None
+    robots: bool
+    follow_nofollow: bool
+    timeout: float
+    retries: int
+    max_wait: float
+    outage_wait: float
+    max_size: int | str
+    parse_timeout: float
+    max_url_length: int
+    max_repeats: int
+    max_chain: int
+    max_variants: int
+    user_agent: str
+    headers: Mapping[str, str] | str | Collection[str] | None
+    header_host: str | Collection[str]
+    cookies: bool
+    proxy: str | None
+    ca_file: str | PathLike[str] | None
+    insecure: bool
+    allow_private: bool
+    upgrade_https: bool
+    since: str | PathLike[str] | None
+    cache: str | PathLike[str] | None
+    cache_ttl: float
+    render: Literal["never", "auto", "always"]
+    wait_for: str | None
+    max_scrolls: int
+    browser: str | PathLike[str] | None
+    prompt: str | None
+    schema: Mapping[str, Any] | str | PathLike[str] | None
+    model: str | None
+    llm_url: str
+    llm_concurrency: int
+    llm_timeout: float
+    llm_retries: int
+    llm_context: int | None
+    llm_max_tokens: int | None
+    llm_max_pieces: int

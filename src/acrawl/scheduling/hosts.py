@@ -1,0 +1,167 @@
+"""The hosts that a crawl has open, and how they share the requests that may be in flight."""
+
+from acrawl.base.config import Config
+from acrawl.base.tasks import Tasks
+from acrawl.frontier.frontier import Frontier
+from acrawl.net.connector import descriptor_limit
+from acrawl.net.messages import PageRequest
+from acrawl.scheduling.host_queue import HostQueue
+from acrawl.scheduling.limiter import HostLimiter, HostLimiters
+from acrawl.scheduling.robots_txt import Rules
+
+#: How many hosts are open for each worker, and at least. With fewer, a dead host is found out late
+#: and the crawl waits for it; with more, a host's connection closes between its requests.
+HOSTS_PER_WORKER = 8
+MIN_OPEN_HOSTS = 256
+#: More are opened, up to this, while workers would be idle.
+MAX_OPEN_HOSTS = 10_000
+
+
+class HostState:
+    """One open host in one crawl."""
+
+    __slots__ = ("has_slot", "in_flight", "is_waiting", "limiter", "name", "next_page", "rules")
+
+    def __init__(self, name: str, limiter: HostLimiter) -> None:
+        self.name = name
+        self.limiter = limiter
+        #: Taken from the frontier, but not yet handed to a worker.
+        self.next_page: PageRequest | None = None
+        self.in_flight = 0
+        #: Whether it waits for a slot of its limiter, or has got one that it has not yet used.
+        self.is_waiting = self.has_slot = False
+        #: What each of its origins allows; None while robots.txt is being read.
+        self.rules: dict[str, Rules | None] = {}
+
+
+class Hosts:
+    def __init__(
+        self,
+        config: Config,
+        queue: HostQueue,
+        frontier: Frontier,
+        limiters: HostLimiters,
+        tasks: Tasks,
+    ) -> None:
+        self._config = config
+        self._queue = queue
+        self._frontier = frontier
+        self._limiters = limiters
+        self._tasks = tasks
+        self._open: dict[str, HostState] = {}
+        self._in_flight = 0
+        # A worker's last socket may still be closing, and idle ones take another quarter.
+        self._max_in_flight = max(1, min(config.workers, descriptor_limit() // 4 - 8))
+
+    def __len__(self) -> int:
+        return len(self._open)
+
+    def get(self, name: str) -> HostState | None:
+        return self._open.get(name)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._open or self._queue or self._frontier.next_dormant_host())
+
+    @property
+    def are_workers_busy(self) -> bool:
+        return self._in_flight >= self._max_in_flight
+
+    @property
+    def is_any_rate_limited(self) -> bool:
+        return any(host.is_waiting for host in self._open.values())
+
+    async def wait(self) -> None:
+        """Sleep until a host may be ready."""
+        await self._queue.wait()
+
+    def next_ready(self, may_open: bool) -> HostState | None:
+        """The next host in turn that may have one more request in flight."""
+        if may_open and self._frontier.next_dormant_host():
+            self._open_more()
+        while self._queue and self._in_flight < self._max_in_flight:
+            name = self._queue.pop()
+            host = self._open.get(name) or self._open_host(name)
+            if self._is_within_share(host):
+                if not host.is_waiting:
+                    return host
+            else:  # it is queued again when one of its requests ends
+                self.return_slot(host)
+            if may_open and not self._queue:
+                self._open_more()
+        return None
+
+    def _is_within_share(self, host: HostState) -> bool:
+        if host.in_flight >= self._config.per_host:
+            return False
+        # Half of the workers are kept for hosts that are below their equal share.
+        share = self._max_in_flight // len(self._open)
+        return host.in_flight < (share or 1) or self._in_flight * 2 < self._max_in_flight
+
+    def _open_more(self) -> None:
+        wanted = max(MIN_OPEN_HOSTS, HOSTS_PER_WORKER * self._max_in_flight)
+        if not (self._queue or self.are_workers_busy):
+            wanted = max(wanted, min(len(self._open) + 1, MAX_OPEN_HOSTS))
+        while len(self._open) < wanted and (name := self._frontier.next_dormant_host()):
+            self._open_host(name)
+            self._queue.put(name, wake_worker=False)
+
+    def _open_host(self, name: str) -> HostState:
+        self._frontier.open(name)
+        host = self._open[name] = HostState(name, self._limiters.join(name, self._config.rate))
+        return host
+
+    async def take_slot(self, host: HostState) -> bool:
+        """Count a request as in flight if the host's limiter allows one now. This never waits.
+
+        Otherwise the host gets a slot in the background, and is then queued again.
+        """
+        if host.limiter.is_paused:
+            self.return_slot(host)
+        if not (host.has_slot or await host.limiter.try_acquire(self._config.per_host)):
+            host.is_waiting = True
+            self._tasks.start(self._wait_for_slot(host))
+            return False
+        host.has_slot = False
+        host.in_flight += 1
+        self._in_flight += 1
+        return True
+
+    async def _wait_for_slot(self, host: HostState) -> None:
+        await host.limiter.acquire(self._config.per_host)
+        host.is_waiting, host.has_slot = False, True
+        self._queue.put(host.name)
+
+    def return_slot(self, host: HostState) -> None:
+        """Give back a slot that the host got and has no request for."""
+        if host.has_slot:
+            host.has_slot = False
+            host.limiter.release()
+
+    def requeue(self, host: HostState) -> None:
+        """Send a host that has been served to the back of the queue."""
+        if host.in_flight < self._config.per_host:
+            self._queue.put(host.name, wake_worker=False)
+        if not self.are_workers_busy and (self._queue or self._frontier.next_dormant_host()):
+            self._queue.wake_worker()
+
+    def finish_request(self, name: str) -> HostState:
+        """Free a request's slot. Its worker takes the next request itself, so none is woken."""
+        host = self._open[name]
+        host.limiter.release()
+        host.in_flight -= 1
+        self._in_flight -= 1
+        self._queue.put(name, wake_worker=False)
+        return host
+
+    def close(self, host: HostState) -> None:
+        del self._open[host.name]
+        self._frontier.close(host.name)
+        self._limiters.leave(host.name, self._config.rate)
+
+    def close_all(self) -> None:
+        """Give back the slots that a crawl which ended early still holds."""
+        for host in list(self._open.values()):
+            for _ in range(host.in_flight + host.has_slot):
+                host.limiter.release()
+            self.close(host)
