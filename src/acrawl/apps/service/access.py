@@ -11,11 +11,12 @@ import re
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from acrawl.apps.service.assets import ASSETS
 from acrawl.apps.service.replies import RefusalError
 from acrawl.apps.service.settings import is_loopback
 
 #: These hold nothing of any job, and a browser must load the page before it can send a token.
-PUBLIC_PATHS = frozenset(("/", "/app.js", "/app.css", "/healthz"))
+PUBLIC_PATHS = frozenset((*ASSETS, "/healthz"))
 
 _PORT = re.compile(r":\d*$")
 

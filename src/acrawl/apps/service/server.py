@@ -6,7 +6,6 @@ import os
 import signal
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
-from importlib.resources import files
 
 import msgspec
 from aiohttp import web
@@ -18,6 +17,7 @@ from acrawl.apps.remote import Policy
 from acrawl.apps.service import openapi
 from acrawl.apps.service.access import Access
 from acrawl.apps.service.api import Api
+from acrawl.apps.service.assets import ASSETS
 from acrawl.apps.service.fetches import Fetches
 from acrawl.apps.service.firecrawl.api import FirecrawlApi
 from acrawl.apps.service.jobs import Jobs
@@ -33,11 +33,6 @@ from acrawl.client import Client
 #: Seconds that calls in progress get to finish when the service stops.
 GRACE = 1.0
 
-_PAGE = {
-    "/": ("index.html", "text/html"),
-    "/app.js": ("app.js", "text/javascript"),
-    "/app.css": ("app.css", "text/css"),
-}
 _PAGE_POLICY = "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'"
 _SAFETY = {
     "Cache-Control": "no-store",
@@ -79,8 +74,8 @@ def _application(settings: Settings, policy: Policy, client: Client, jobs: Jobs)
     app.router.add_head("/healthz", api.get_health)
     described = msgspec.json.encode(openapi.document(routes, bool(settings.token)))
     app.router.add_get("/openapi.json", _constant(described, "application/json"))
-    for path, (name, kind) in _PAGE.items():
-        app.router.add_get(path, _constant((files(__package__) / "page" / name).read_bytes(), kind))
+    for path, (body, kind) in ASSETS.items():
+        app.router.add_get(path, _constant(body, kind))
     return app
 
 
