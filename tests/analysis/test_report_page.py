@@ -7,11 +7,13 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
-from browser import tab
+from browser import chromium_path, tab
 from crawls import bare, broken, line, url
+from sites import links, reply
+from wire import crawled
 
 from acrawl import Page
-from acrawl.analysis.report import build_report, render_html
+from acrawl.analysis.report import PARTS, build_report, render_html
 from acrawl.analysis.report_csv import findings_csv
 
 expect = pytest.importorskip("playwright.async_api", reason="Playwright is not installed").expect
@@ -171,6 +173,29 @@ async def test_what_was_not_seen_is_never_green(tmp_path, pages, verdict):
         await expect(page.locator(".tile", has_text="Broken links")).to_contain_text(verdict)
         await expect(page.locator("#summary .good, #audit .good")).to_have_count(0)
         await expect(page.locator("#audit")).to_contain_text(report["audit"][0]["not_checked"])
+
+
+async def test_a_rendered_crawl_of_two_hosts_shows_its_handlers_data_and_colours(serve, tmp_path):
+    cdn = await serve({"/s.css": reply("h1 { color: #1f5c46 }", Content_Type="text/css")})
+    shop = await serve({"/": links("/gone", title="Shop")})
+    markup = f'<h1>Drawn</h1><a href="{shop.url()}">Shop</a>'
+    script = f"<body><script>document.body.innerHTML = '{markup}'</script>"
+    app = await serve(
+        {"/": f"<title>App</title><link rel=stylesheet href={cdn.url('/s.css')}>{script}"}
+    )
+
+    def heading(url, page, context):
+        return {"kind": "Landing", "data": {"h1": page.dom.css_first("h1").text()}}
+
+    options = {"render": "always", "browser": chromium_path(), "handlers": {app.url(): heading}}
+    lines = await crawled(app, allow_host=[f"127.0.0.1:{shop.port}"], extract=PARTS, **options)
+
+    async with reading(tmp_path, build_report(lines.values())) as page:
+        await expect(page.locator("h1")).to_contain_text("and 1 other host")
+        await expect(page.locator("#page-table")).to_contain_text('Landing {"h1":"Drawn"}')
+        await expect(page.locator("#tree")).to_contain_text(shop.url())
+        await expect(page.locator(".swatch code")).to_have_text("#1f5c46")
+        await expect(page.locator(".tile", has_text="Broken links").locator("b")).to_have_text("1")
 
 
 async def test_whatever_a_site_or_a_model_says_stays_text(tmp_path):

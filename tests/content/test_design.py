@@ -14,8 +14,10 @@ from sites import reply
 import acrawl
 from acrawl.base.page import Page
 from acrawl.content.design import profile as module
-from acrawl.content.design.profile import SiteDesign, Stylesheets, finish_design, page_design
+from acrawl.content.design.profile import SiteDesign, finish_design, page_design
 from acrawl.content.html.document import Document
+from acrawl.pipeline import stylesheet_stage
+from acrawl.pipeline.stylesheet_stage import Stylesheets
 
 SITE = "http://site.test"
 WORDS = "Enough words to make a block of text that a reader would call a column of the page."
@@ -213,7 +215,7 @@ async def test_a_cancelled_page_leaves_the_sheet_to_the_next_and_no_task():
 
 
 async def test_a_full_cache_drops_the_sheet_unused_for_longest(monkeypatch):
-    monkeypatch.setattr(module, "MAX_CACHED_RULES", 10)
+    monkeypatch.setattr(stylesheet_stage, "MAX_CACHED_RULES", 10)
     files = Files(lambda path: "p { color: red }")
     sheets = Stylesheets(files)
     for n in (*range(5), 0):

@@ -1,16 +1,14 @@
 """The `design` part: how a page looks.
 
-`page_design` needs no network and makes a draft. `Stylesheets` fetches what the draft links, and
+`page_design` needs no network and makes a draft. A crawl fetches what the draft links, and
 `finish_design` applies it. `SiteDesign` sums up the pages.
 """
 
-import asyncio
 import re
-from collections import Counter, OrderedDict
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, TypedDict, cast
-from weakref import WeakValueDictionary
 
 from selectolax.lexbor import LexborNode
 
@@ -35,8 +33,6 @@ from acrawl.content.html.document import Document
 
 #: Stylesheets of one page, imported ones included.
 MAX_SHEETS = 50
-#: Rules that a crawl keeps parsed. Past it, the sheet unused for longest is dropped.
-MAX_CACHED_RULES = 150_000
 
 _IMAGE_TYPE = re.compile(
     r"(?:^data:image/|\.|\b(?:format|fm)=)(jpe?g|png|gif|webp|avif|svg|ico|bmp)(?![a-z0-9.])"
@@ -97,52 +93,8 @@ def finish_design(draft: Draft, sheets: Iterable[Sheet]) -> Design:
     )
 
 
-class Stylesheets:
-    """The stylesheets of one crawl, each fetched and parsed once."""
-
-    def __init__(self, fetch_text: Callable[[str], Awaitable[str | None]]) -> None:
-        self._fetch_text = fetch_text
-        self._sheets: OrderedDict[str, Sheet | None] = OrderedDict()
-        self._size = 0
-        # Locks and not shared tasks: nothing outlives the callers, and one may be cancelled.
-        self._loading: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._parsing = asyncio.Lock()  # tokens take a hundred times the memory of their text
-
-    async def complete(self, draft: Draft) -> Design:
-        """The record's `design`."""
-        tried: set[str] = set()
-        sheets: dict[str, Sheet] = {}
-        while len(tried) < MAX_SHEETS and (wanted := _untried(draft, sheets, tried)):
-            tried.update(wanted)
-            found = await asyncio.gather(*map(self._sheet, wanted))
-            sheets |= {sheet.url: sheet for sheet in found if sheet}
-        return await asyncio.to_thread(finish_design, draft, sheets.values())
-
-    async def _sheet(self, url: str) -> Sheet | None:
-        async with self._loading.setdefault(url, asyncio.Lock()):
-            if url not in self._sheets:
-                self._keep(url, await self._load(url))
-            self._sheets.move_to_end(url)
-            return self._sheets[url]
-
-    async def _load(self, url: str) -> Sheet | None:
-        if (text := await self._fetch_text(url)) is None:
-            return None
-        async with self._parsing:
-            return await asyncio.to_thread(parse_sheet, text, url)
-
-    def _keep(self, url: str, sheet: Sheet | None) -> None:
-        self._size += _cost(sheet)
-        while self._sheets and self._size > MAX_CACHED_RULES:
-            self._size -= _cost(self._sheets.popitem(last=False)[1])
-        self._sheets[url] = sheet
-
-
-def _cost(sheet: Sheet | None) -> int:
-    return 2 + (sheet.size + len(sheet.imports) if sheet else 0)
-
-
-def _untried(draft: Draft, sheets: Mapping[str, Sheet], tried: set[str]) -> list[str]:
+def untried_sheets(draft: Draft, sheets: Mapping[str, Sheet], tried: set[str]) -> list[str]:
+    """The URLs still to fetch for a page, with those that the `sheets` so far import."""
     linked = [style for style in _with_imports(draft, sheets) if isinstance(style, str)]
     return [url for url in linked if url not in tried][: MAX_SHEETS - len(tried)]
 
