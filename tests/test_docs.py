@@ -22,7 +22,7 @@ DEMO = runpy.run_path(str(ROOT / "examples" / "demo.py"))
 NOT_RUN = re.compile(
     r"pip |make |sudo |git |docker|systemctl|curl |python -m benchmarks|examples/|dask|acrawl serve"
     r"|acrawl mcp|claude |--prompt|prompt=|--model|--render|render=|--check-links|--proxy"
-    r"|jq |duckdb |report crawl -o"
+    r"|acrawl check public|jq |duckdb |report crawl -o"
 )
 RUN_PYTHON = """
 import ast, asyncio, sys

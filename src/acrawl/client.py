@@ -11,6 +11,7 @@ from yarl import URL
 from acrawl.base import lines, urls
 from acrawl.base.config import Config
 from acrawl.base.errors import OptionError
+from acrawl.base.facts import CrawlFacts
 from acrawl.base.options import Options
 from acrawl.base.page import FetchInfo, Page, blank_record
 from acrawl.base.stats import Stats
@@ -18,6 +19,7 @@ from acrawl.engine import Engine, Shared
 from acrawl.fetcher import open_session
 from acrawl.inputs.seeds import Sources, read_seeds
 from acrawl.net.credentials import Proxies
+from acrawl.net.messages import StandIn
 from acrawl.pipeline.draft import page_of
 from acrawl.pipeline.pool import Pool
 from acrawl.render.browser import Browsers
@@ -28,7 +30,12 @@ from acrawl.scheduling.robots import RobotsCache
 
 _DEFAULTS = Config()
 #: What makes a crawl one page.
-_ONE_PAGE: Options = {"max_depth": 0, "check_links": False, "outage_wait": 0.0}
+_ONE_PAGE: Options = {
+    "max_depth": 0,
+    "check_links": False,
+    "check_assets": False,
+    "outage_wait": 0.0,
+}
 
 
 class Client:
@@ -120,13 +127,19 @@ class Crawl:
     """A running crawl: an async context manager that iterates over pages as they finish."""
 
     def __init__(
-        self, seeds: Sources, config: Config, client: Client | None, is_fetch: bool = False
+        self,
+        seeds: Sources,
+        config: Config,
+        client: Client | None,
+        is_fetch: bool = False,
+        stand_in: StandIn | None = None,
     ) -> None:
         self.config = config
         self.stats = Stats()
         self._seeds = seeds
         self._client = client
         self._is_fetch = is_fetch
+        self._stand_in = stand_in
         self._stack = AsyncExitStack()
         self._engine: Engine | None = None
         self._sampler: asyncio.TimerHandle | None = None
@@ -144,7 +157,9 @@ class Crawl:
             client = self._client or await stack.enter_async_context(Client(self.config))
             self._shared = shared = client._require_open()
             throttle = client._new_throttle(shared.pool)
-            self._engine = Engine(self.config, shared, self.stats, stack, throttle, self._is_fetch)
+            self._engine = Engine(
+                self.config, shared, self.stats, stack, throttle, self._is_fetch, self._stand_in
+            )
             self.config = self._engine.config
             await self._engine.start(seeds)
             client._crawls.add(self)
@@ -209,6 +224,11 @@ class Crawl:
     def limited_by(self) -> str:
         """What holds the crawl back at this moment, apart from this process's own CPU."""
         return self._running.bottleneck
+
+    @property
+    def facts(self) -> CrawlFacts:
+        """What the audit needs to know of a finished crawl, beside its pages."""
+        return self._running.facts
 
     def sample_memory(self) -> None:
         """Bring `stats.peak_memory` up to date."""

@@ -12,12 +12,14 @@ import aiohttp
 from acrawl.base import urls
 from acrawl.base.config import Config
 from acrawl.base.errors import OptionError
+from acrawl.base.facts import CrawlFacts
 from acrawl.base.stats import Stats
 from acrawl.base.tasks import Tasks
 from acrawl.fetcher import Fetcher
 from acrawl.frontier.admission import Admission
 from acrawl.frontier.frontier import Frontier
 from acrawl.net.credentials import Credentials, Proxies
+from acrawl.net.messages import StandIn
 from acrawl.pipeline.draft import Stage
 from acrawl.pipeline.extractor import Extractor
 from acrawl.pipeline.handlers import HandlerStage
@@ -68,6 +70,7 @@ class Engine:
         stack: AsyncExitStack,
         throttle: Throttle | None,
         is_fetch: bool,
+        stand_in: StandIn | None,
     ) -> None:
         self._file = _open_output(config, stack)
         if config.output and config.resume:
@@ -102,6 +105,7 @@ class Engine:
             outages,
             self._discovery,
             cache,
+            stand_in,
             stats,
             tasks,
         )
@@ -208,6 +212,14 @@ class Engine:
         finally:
             await self.tasks.close()
             self.hosts.close_all()
+
+    @property
+    def facts(self) -> CrawlFacts:
+        stats, discovery = self._stats, self._discovery
+        problems = [*discovery.problems, *filter(None, [stats.stopped])]
+        return CrawlFacts(
+            +stats.left_out, self.frontier.why_left_out, not discovery.reads_sitemaps, problems
+        )
 
     @property
     def bottleneck(self) -> str:

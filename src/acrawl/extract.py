@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborNode
 from acrawl.base import lines, urls
 from acrawl.base.page import Error, FetchInfo, Page, Record, blank_record
 from acrawl.content import sniffing
-from acrawl.content.html import bot_challenge, parts
+from acrawl.content.html import bot_challenge, parts, references
 from acrawl.content.html.decoding import decode
 from acrawl.content.html.document import Document
 from acrawl.content.html.links import find_links
@@ -37,8 +37,8 @@ class ExtractOptions(msgspec.Struct, frozen=True, array_like=True):
     full_page: bool
     #: The crawler's name in robots directives.
     token: str
-    #: Whether the images are checked as links.
-    check_images: bool
+    #: Whether the crawl checks links, and so wants `Extracted.to_check`.
+    checks_links: bool
 
 
 class ExtractInput(msgspec.Struct, array_like=True, gc=False):
@@ -56,7 +56,7 @@ class Extracted(msgspec.Struct, array_like=True, gc=False):
     content: bytes = b""
     links: list[str] = []
     nofollow: list[str] = []
-    images: list[str] = []
+    to_check: list[str] = []
     needs_js: bool = False
     error: Error | None = None
     detail: str | None = None
@@ -67,7 +67,13 @@ def extract_options(config: "Config") -> ExtractOptions:
     for part in config.parts & {"design", "business"}:
         importlib.import_module(f"acrawl.content.{part}.profile")
     keys = lines.content_keys(config.keys)
-    return ExtractOptions(config.parts, keys, config.full_page, config.token, config.check_links)
+    return ExtractOptions(
+        config.parts,
+        keys,
+        config.full_page,
+        config.token,
+        config.checks_links,
+    )
 
 
 def extract_page(page: ExtractInput, options: ExtractOptions) -> Extracted:
@@ -105,8 +111,8 @@ def _read_html(page: ExtractInput, options: ExtractOptions) -> Extracted:
     if options.parts:
         _fill(record, doc, options)
         _set(record, noindex="noindex" in asked)
-    images = [image["url"] for image in record["images"]] if options.check_images else []
-    return Extracted(lines.encode(record), links, nofollow, images, needs_js)
+    to_check = references.urls_to_check(page.url, record) if options.checks_links else []
+    return Extracted(lines.encode(record), links, nofollow, to_check, needs_js)
 
 
 def _read_text(page: ExtractInput, options: ExtractOptions) -> Extracted:
@@ -139,6 +145,8 @@ def _fill(record: Record, doc: Document, options: ExtractOptions) -> None:
         record["anchors"] = parts.anchors(doc)
     if "images" in wanted:
         record["images"] = parts.images(doc)
+    if "references" in wanted:
+        record.update(references.references_part(doc))
     if "jsonld" in wanted:
         record["jsonld"] = doc.jsonld
     if "design" in wanted:

@@ -120,13 +120,13 @@ class Fetcher:
     async def _with_body(self, request: Request, answer: Answer, response: Response) -> Response:
         """Read as much of the body as the request has a use for."""
         status = answer.status
-        is_check = isinstance(request, PageRequest) and request.provenance.source == "check"
+        is_check = isinstance(request, PageRequest) and request.provenance.skips_body
         if isinstance(request, InternalRequest) and status not in REDIRECTS:
             return await _read(answer, response, request.max_size)
-        if is_check or status in REDIRECTS or status == 304:
-            return replace(response, size=_stated_size(response))
         if status >= 400:
             return replace(await _read(answer, response, ERROR_PAGE_SIZE), truncated=False)
+        if is_check or status in REDIRECTS or status == 304:
+            return replace(response, size=_stated_size(response))
         if reader_of(response.content_type) is None:
             return _passed_over(response, f"It is a file of type {response.content_type}.")
         return await _read(answer, response, self._config.max_size, text_only=True)

@@ -33,6 +33,10 @@ class SiteMap(LinkGraph):
 
     def reachable(self, without: Collection[str]) -> int:
         """How many pages links lead to from the seeds, if none to these URLs is followed."""
+        return sum(node.outcome == "page" for node in self.reached(without))
+
+    def reached(self, without: Collection[str] = ()) -> set[Node]:
+        """The lines that links lead to from the seeds."""
         seen = {self.ids[url] for url in without if url in self.ids}
         starts = (r for r in self.walk(1) if not r.parent or r.parent.content.outcome == "file")
         reached = level = {start.content for start in starts if start.linked}
@@ -42,7 +46,7 @@ class SiteMap(LinkGraph):
             seen |= numbers
             level = {self.content(self.targets[n]) for n in numbers if n in self.targets} - reached
             reached |= level
-        return sum(node.outcome == "page" for node in reached)
+        return reached
 
     def to_dict(self) -> dict[str, Any]:
         """The `json` format as nested dicts."""

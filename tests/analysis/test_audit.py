@@ -6,6 +6,8 @@ from sites import command
 
 from acrawl import Page
 from acrawl.analysis.audit import CHECKS, Audit
+from acrawl.base.facts import CrawlFacts
+from acrawl.base.page import PARTS
 
 
 def audit_of(pages):
@@ -22,7 +24,9 @@ def found(pages):
 
 
 def test_a_sound_site_passes_every_check():
-    results = audit_of([line("/", "/a"), line("/a", "/")]).results()
+    audit = audit_of([line("/", "/a"), line("/a", "/")])
+    audit.site.add_facts(CrawlFacts({}, lambda url: None, sitemaps_off=False, problems=[]))
+    results = audit.results()
     assert [(r["status"], r["not_checked"]) for r in results] == [("passed", None)] * len(CHECKS)
 
 
@@ -128,7 +132,7 @@ def test_a_canonical_url_must_be_a_page_that_stands_for_itself(target, fault):
     assert fault in finding["detail"]
 
 
-def test_an_orphan_is_listed_in_a_sitemap_and_linked_by_no_other_page():
+def test_an_orphan_is_listed_in_a_sitemap_and_no_path_of_links_leads_to_it():
     listed = {"source": "sitemap"}
     pages = [
         line("/", "/old", "/nofollow", nofollow=[url("/nofollow")]),
@@ -137,7 +141,7 @@ def test_an_orphan_is_listed_in_a_sitemap_and_linked_by_no_other_page():
         line("/new", via=["/old"]),
         bare("/new", skipped="duplicate", **listed),
     ]
-    assert found(pages)["orphans"] == {"/orphan": []}
+    assert found(pages)["orphans"] == {"/orphan": [], "/its-child": []}
 
 
 def test_orphans_are_not_guessed_from_part_of_a_site():
@@ -175,3 +179,48 @@ def test_a_part_that_was_not_crawled_is_not_reported_missing():
     assert not any(result["count"] for result in results)
     unchecked = {result["name"] for result in results if result["not_checked"]}
     assert unchecked >= {"missing-description", "missing-h1", "duplicate-content"}
+
+
+def statuses(pages):
+    return {result["name"]: result["status"] for result in audit_of(pages).results()}
+
+
+def test_no_check_runs_where_no_page_was_read():
+    pages = [broken("/", None, error="dns", detail="No host is named site.test.")]
+    assert set(statuses(pages).values()) == {"not_run"}
+    assert "No host is named" in audit_of(pages).result("missing-title")["not_checked"]
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        [line("/", "/unread")],
+        [line("/", "/unread", nofollow=[url("/unread")])],
+        [line("/", "/cart"), bare("/cart", status=None, skipped="robots")],
+        [line("/", "/wall"), broken("/wall", 403, error="bot_wall")],
+        [line("/", "/down"), broken("/down", 500)],
+        [line("/", truncated=True)],
+        [line("/"), broken("https://other.test/", 404, source="seed")],
+    ],
+)
+def test_no_check_passes_where_a_page_went_unread(pages):
+    assert "passed" not in statuses(pages).values()
+
+
+def test_links_to_other_hosts_matter_to_the_link_checks_alone():
+    found = statuses([line("/", "https://far.test/")])
+    assert (found["broken-links"], found["missing-title"]) == ("partial", "passed")
+
+
+def test_a_crawl_without_references_finds_soft_404s_and_does_not_vouch_for_assets():
+    pages = [
+        line("/", "/a", "/404.html"),
+        line("/a", text="Page not found."),
+        line("/404.html", title="404"),
+    ]
+    records = [
+        {k: v for k, v in p.to_dict().items() if k not in PARTS["references"]} for p in pages
+    ]
+    pages = [Page.from_json(json.dumps(record).encode()) for record in records]
+    assert found(pages) == {"soft-404": {"/a": ["/"]}}
+    assert "--check-assets" in audit_of(pages).result("broken-links")["not_checked"]

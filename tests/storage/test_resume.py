@@ -136,7 +136,7 @@ async def test_file_cut_after_any_line_or_inside_it_resumes_to_the_same_crawl(se
         return sorted((p.url, p.source, p.seed, p.error, p.skipped) for p in acrawl.load(out))
 
     expected, whole = await outcomes(), out.read_bytes()
-    assert len(expected) == 11
+    assert len(expected) == 12
     ends = [at + 1 for at, byte in enumerate(whole) if byte == 10]
     for cut in (0, 3, *ends, *(end - 1 for end in ends[:2]), *(end - 90 for end in ends[:2])):
         out.write_bytes(whole[:cut])

@@ -5,10 +5,12 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
-from acrawl.analysis import coverage
+from acrawl.analysis import links
+from acrawl.analysis.coverage import Coverage
+from acrawl.analysis.findings import Finding, about_links, about_page
 from acrawl.analysis.linkgraph import Node
 from acrawl.base.page import Page
-from acrawl.base.wording import clipped, counted, sized
+from acrawl.base.wording import sized
 from acrawl.sitemap import SiteMap
 
 LONG_TITLE = 60
@@ -20,16 +22,6 @@ HEAVY_BYTES = 10**6
 Severity = Literal["error", "warning", "notice"]
 #: `failed` has findings. `partial` has none, but did not see everything.
 Status = Literal["passed", "failed", "partial", "not_run"]
-
-
-class Finding(TypedDict):
-    url: str
-    detail: str
-    #: For a link, the pages that hold it; for a duplicate, the other pages.
-    pages: list[str]
-    page_count: int
-    #: For a link, its text on each of `pages`. Empty where the crawl did not keep link texts.
-    texts: list[str]
 
 
 class Result(TypedDict):
@@ -45,8 +37,8 @@ class Result(TypedDict):
 
 
 Finder = Callable[[SiteMap], Iterable[Finding]]
-Obstacle = Callable[[SiteMap], str | None]
-Gaps = Callable[[SiteMap], Iterable[str]]
+Obstacle = Callable[[Coverage], str | None]
+Gaps = Callable[[Coverage], Iterable[str]]
 
 
 @dataclass(frozen=True)
@@ -75,24 +67,28 @@ class Audit:
         self.site.add(page)
 
     def results(self, names: Iterable[str] = CHECKS) -> list[Result]:
-        return [self.result(name) for name in names]
+        coverage = Coverage(self.site)
+        return [_run(name, self.site, coverage) for name in names]
 
     def result(self, name: str) -> Result:
-        check = CHECKS[name]
-        site = self.site
-        obstacle = coverage.nothing_read(site) or (check.obstacle and check.obstacle(site))
-        findings = [] if obstacle else list(check.find(site))
-        unseen = obstacle or " ".join(check.gaps(site)) or None
-        return Result(
-            name=name,
-            title=check.title,
-            severity=check.severity,
-            about=check.about,
-            status=_status(bool(obstacle), bool(findings), bool(unseen)),
-            not_checked=unseen,
-            count=len(findings),
-            findings=findings,
-        )
+        return self.results([name])[0]
+
+
+def _run(name: str, site: SiteMap, coverage: Coverage) -> Result:
+    check = CHECKS[name]
+    obstacle = coverage.nothing_read() or (check.obstacle and check.obstacle(coverage))
+    findings = [] if obstacle else list(check.find(site))
+    unseen = obstacle or " ".join(check.gaps(coverage)) or None
+    return Result(
+        name=name,
+        title=check.title,
+        severity=check.severity,
+        about=check.about,
+        status=_status(bool(obstacle), bool(findings), bool(unseen)),
+        not_checked=unseen,
+        count=len(findings),
+        findings=findings,
+    )
 
 
 def _status(has_obstacle: bool, has_findings: bool, has_gaps: bool) -> Status:
@@ -105,7 +101,7 @@ def _check(
     severity: Severity,
     title: str,
     needs: Obstacle | None = None,
-    gaps: Gaps = coverage.unread_pages,
+    gaps: Gaps = Coverage.page_gaps,
 ) -> Callable[..., Finder]:
     """Register a check. The function gives it its name, and the docstring is shown to users."""
 
@@ -115,53 +111,6 @@ def _check(
         return find
 
     return register
-
-
-def _meta(site: SiteMap) -> str | None:
-    return None if "headings" in site.keys else "The crawl has no meta part. Do not --omit it."
-
-
-def _any_text(site: SiteMap) -> str | None:
-    return (
-        None
-        if site.keys & {"text", "content", "markdown"}
-        else "The crawl has no text. Do not --omit it."
-    )
-
-
-def _a_whole_host(site: SiteMap) -> str | None:
-    missed = site.unvisited
-    if missed and all(page.host in missed for page in site.pages):
-        return f"The crawl is not complete: it left out {counted(missed.total(), 'linked URL')}."
-    return None
-
-
-def _finding(page: Node, detail: str | None) -> Finding:
-    return Finding(
-        url=page.final_url, detail=clipped(detail or "", 300), pages=[], page_count=0, texts=[]
-    )
-
-
-def _links(site: SiteMap, details: dict[str, str]) -> list[Finding]:
-    """Findings about URLs, with the pages that hold them; the most linked first."""
-    found = [
-        Finding(url=url, detail=details[url], pages=pages, page_count=len(pages), texts=[])
-        for url, pages in site.holders(details).items()
-    ]
-    return sorted(found, key=lambda finding: -finding["page_count"])
-
-
-def _failures(site: SiteMap, outcome: str) -> list[Finding]:
-    details = {}
-    for node in site.nodes:
-        if (content := site.content(node)).outcome == outcome:
-            cause = content.detail if content.error != "http" else None
-            details[node.url] = ": ".join(filter(None, (content.problem, cause)))
-            if node.final_url != node.url:
-                details[node.url] += f", after a redirect to {node.final_url}"
-            if node.source == "sitemap":
-                details[node.url] += ", listed in a sitemap"
-    return _links(site, details)
 
 
 def _routes(site: SiteMap) -> dict[str, list[str]]:
@@ -187,10 +136,7 @@ def _duplicates(
     for group in sorted(groups.values(), key=len, reverse=True):
         first, *others = group.values()
         if others:
-            yield _finding(first, detail_of(first)) | {
-                "pages": [page.final_url for page in others],
-                "page_count": len(others),
-            }
+            yield about_page(first, detail_of(first), others)
 
 
 def _overlong(
@@ -198,7 +144,7 @@ def _overlong(
 ) -> Iterator[Finding]:
     for page in site.pages:
         if len(text := text_of(page) or "") > limit:
-            yield _finding(page, f"{len(text):,} characters: {text}")
+            yield about_page(page, f"{len(text):,} characters: {text}")
 
 
 def _canonical_fault(site: SiteMap, page: Node, canonical: str) -> str | None:
@@ -216,27 +162,35 @@ def _canonical_fault(site: SiteMap, page: Node, canonical: str) -> str | None:
     return target.other_canonical and f"whose own canonical is {target.canonical}"
 
 
-@_check("error", "Broken links", gaps=coverage.unchecked_links)
+@_check("error", "Broken links", gaps=Coverage.link_gaps)
 def broken_links(site: SiteMap) -> Iterable[Finding]:
-    """Links that end in an error. Off-host links and images count with --check-links."""
-    return _failures(site, "broken")
+    """Links and assets that end in an error or are malformed, and fragments that name nothing."""
+    return links.broken(site)
+
+
+@_check("error", "Soft 404s")
+def soft_404(site: SiteMap) -> Iterable[Finding]:
+    """URLs that answer 200 with a page that says "Page not found"."""
+    return links.soft_404s(site)
 
 
 @_check("warning", "Redirect chains")
 def redirect_chains(site: SiteMap) -> Iterable[Finding]:
     """URLs that redirect more than once. Point the first redirect at the last URL."""
-    return _links(site, {u: "→ " + " → ".join(r) for u, r in _routes(site).items() if len(r) > 1})
+    return about_links(
+        site, {u: "→ " + " → ".join(r) for u, r in _routes(site).items() if len(r) > 1}
+    )
 
 
-@_check("warning", "Canonical conflicts", _meta)
+@_check("warning", "Canonical conflicts", Coverage.no_meta)
 def canonical_conflicts(site: SiteMap) -> Iterable[Finding]:
     """Pages whose canonical URL is broken, redirects, is noindex or names yet another URL."""
     for page in site.pages:
         if (url := page.other_canonical) and (fault := _canonical_fault(site, page, url)):
-            yield _finding(page, f"Canonical is {url}, {fault}")
+            yield about_page(page, f"Canonical is {url}, {fault}")
 
 
-@_check("warning", "Duplicate content", _any_text)
+@_check("warning", "Duplicate content", Coverage.no_text)
 def duplicate_content(site: SiteMap) -> Iterable[Finding]:
     """Sets of pages with the same text, and no canonical URL that says which one counts."""
     return _duplicates(site, lambda page: page.fingerprint, lambda page: page.title)
@@ -245,7 +199,7 @@ def duplicate_content(site: SiteMap) -> Iterable[Finding]:
 @_check("warning", "Missing titles")
 def missing_title(site: SiteMap) -> Iterable[Finding]:
     """Pages with no title. Tabs, bookmarks and search results show it."""
-    return (_finding(page, None) for page in site.pages if not page.title)
+    return (about_page(page, None) for page in site.pages if not page.title)
 
 
 @_check("warning", "Duplicate titles")
@@ -254,33 +208,34 @@ def duplicate_title(site: SiteMap) -> Iterable[Finding]:
     return _duplicates(site, lambda page: page.title, lambda page: page.title)
 
 
-@_check("warning", "Missing h1", _meta)
+@_check("warning", "Missing h1", Coverage.no_meta)
 def missing_h1(site: SiteMap) -> Iterable[Finding]:
     """Pages with no top-level heading."""
-    return (_finding(p, p.title) for p in site.pages if not p.has_h1 and not p.needs_js)
+    return (about_page(p, p.title) for p in site.pages if not p.has_h1 and not p.needs_js)
 
 
-@_check("warning", "Orphans", _a_whole_host)
+@_check("warning", "Orphans", Coverage.orphans_unknown, gaps=lambda _: ())
 def orphans(site: SiteMap) -> Iterable[Finding]:
-    """Pages that a sitemap lists and no other page links to."""
+    """Pages that a sitemap lists and that no path of links from a seed leads to."""
     seeds = {node.final_url for node in site.nodes if node.source == "seed"}
     listed = {node.final_url for node in site.nodes if node.source == "sitemap"}
-    lost = listed - site.linked - seeds
-    pages = (page for page in site.pages if page.host not in site.unvisited)
-    return (_finding(page, page.title) for page in pages if page.final_url in lost)
+    # Where the seed is a sitemap, all that it lists is reached, though no page need link to it.
+    found = site.linked & {node.final_url for node in site.reached()}
+    lost = listed - found - seeds
+    return (about_page(page, page.title) for page in site.pages if page.final_url in lost)
 
 
 @_check("warning", "Pages that need JavaScript")
 def needs_js(site: SiteMap) -> Iterable[Finding]:
     """Pages whose HTML is an empty shell. Crawl them with --render auto."""
-    return (_finding(page, page.title) for page in site.pages if page.needs_js)
+    return (about_page(page, page.title) for page in site.pages if page.needs_js)
 
 
 @_check("warning", "Slow pages")
 def slow_pages(site: SiteMap) -> Iterable[Finding]:
     """Pages that took more than {SLOW_MS:,} ms to arrive."""
     slow = [(page.elapsed_ms or 0, page) for page in site.pages if (page.elapsed_ms or 0) > SLOW_MS]
-    return (_finding(page, f"{ms:,.0f} ms") for ms, page in sorted(slow, key=lambda s: -s[0]))
+    return (about_page(page, f"{ms:,.0f} ms") for ms, page in sorted(slow, key=lambda s: -s[0]))
 
 
 @_check("warning", "Heavy pages")
@@ -288,19 +243,19 @@ def heavy_pages(site: SiteMap) -> Iterable[Finding]:
     """Pages with more than {HEAVY_BYTES:,} bytes of HTML."""
     heavy = [(page.size or 0, page) for page in site.pages if (page.size or 0) > HEAVY_BYTES]
     for size, page in sorted(heavy, key=lambda pair: -pair[0]):
-        yield _finding(page, "over " * page.truncated + sized(size))
+        yield about_page(page, "over " * page.truncated + sized(size))
 
 
-@_check("notice", "Unverified links", gaps=coverage.unchecked_links)
+@_check("notice", "Unverified links", gaps=Coverage.all_gaps)
 def unverified_links(site: SiteMap) -> Iterable[Finding]:
-    """Links whose server turned the crawler away, or that it could not read. They may be fine."""
-    return _failures(site, "unverified")
+    """Links that the crawler was refused or could not read. They may be fine."""
+    return links.unverified(site)
 
 
 @_check("notice", "Links that redirect")
 def redirected_links(site: SiteMap) -> Iterable[Finding]:
     """Links that cost each visitor a redirect. Link to the last URL instead."""
-    return _links(site, {u: f"→ {r[-1]}" for u, r in _routes(site).items() if site.inbound(u)})
+    return about_links(site, {u: f"→ {r[-1]}" for u, r in _routes(site).items() if site.inbound(u)})
 
 
 @_check("notice", "Long titles")
@@ -309,28 +264,28 @@ def long_title(site: SiteMap) -> Iterable[Finding]:
     return _overlong(site, lambda page: page.title, LONG_TITLE)
 
 
-@_check("notice", "Missing descriptions", _meta)
+@_check("notice", "Missing descriptions", Coverage.no_meta)
 def missing_description(site: SiteMap) -> Iterable[Finding]:
     """Pages with no meta description."""
-    return (_finding(page, page.title) for page in site.pages if not page.description)
+    return (about_page(page, page.title) for page in site.pages if not page.description)
 
 
-@_check("notice", "Duplicate descriptions", _meta)
+@_check("notice", "Duplicate descriptions", Coverage.no_meta)
 def duplicate_description(site: SiteMap) -> Iterable[Finding]:
     """Sets of indexable pages with the same meta description."""
     return _duplicates(site, lambda page: page.description, lambda page: page.description)
 
 
-@_check("notice", "Long descriptions", _meta)
+@_check("notice", "Long descriptions", Coverage.no_meta)
 def long_description(site: SiteMap) -> Iterable[Finding]:
     """Descriptions of more than {LONG_DESCRIPTION} characters, which search results tend to cut."""
     return _overlong(site, lambda page: page.description, LONG_DESCRIPTION)
 
 
-@_check("notice", "Noindex pages", _meta)
+@_check("notice", "Noindex pages", Coverage.no_meta)
 def noindex(site: SiteMap) -> Iterable[Finding]:
     """Pages that ask search engines to leave them out. Make sure that each one means to."""
-    return (_finding(page, page.title) for page in site.pages if page.noindex)
+    return (about_page(page, page.title) for page in site.pages if page.noindex)
 
 
 @_check("notice", "Deep pages")
@@ -338,4 +293,4 @@ def deep_pages(site: SiteMap) -> Iterable[Finding]:
     """Pages more than {DEEP_LINKS} links from a seed, by the shortest path."""
     deep = (r for r in site.walk() if r.depth > DEEP_LINKS and r.is_page)
     for resource in sorted(deep, key=lambda resource: -resource.depth):
-        yield _finding(resource.content, f"{resource.depth:,} links from a seed")
+        yield about_page(resource.content, f"{resource.depth:,} links from a seed")

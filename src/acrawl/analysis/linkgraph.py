@@ -7,20 +7,30 @@ import itertools
 import sys
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, Self
 
 import msgspec
 
 from acrawl.base import urls
+from acrawl.base.facts import CrawlFacts
+from acrawl.base.files import zstd
 from acrawl.base.page import Heading, Page, Redirect
+from acrawl.content.html.soft_404 import not_found_message
 
 Outcome = Literal["page", "file", "checked", "broken", "unverified", "skipped"]
 
 _HTML = (None, "text/html", "application/xhtml+xml")
 #: Failures that say something about the crawler's welcome or limits, and nothing about the link.
 _NO_VERDICT = ("bot_wall", "blocked_address", "too_complex", "render")
+#: How other sites turn crawlers away. 999 is LinkedIn's.
+_REFUSALS = (401, 403, 405, 406, 451, 999)
+#: Cloudflare's script turns such a link back into an email address. Without it, it is a 404.
+_HIDDEN_EMAIL = "/cdn-cgi/l/email-protection"
+_NONE_MALFORMED: Mapping[str, str] = {}
+_decode_texts = msgspec.msgpack.Decoder(dict[str, str]).decode
+_decode_ids = msgspec.msgpack.Decoder(frozenset[str]).decode
 _decode_headings = msgspec.msgpack.Decoder(list[tuple[int, str]]).decode
 
 
@@ -56,12 +66,49 @@ class Node(msgspec.Struct, kw_only=True, gc=False, eq=False):
     packed_headings: bytes
     #: Equal for pages with the same text, within one process. None where there is no text.
     fingerprint: int | None
+    #: The words by which the page says that it does not exist.
+    soft_404: str | None
     kind: str | None
     #: As JSON.
     data: bytes | None
     links: Sequence[int]
-    #: What else the line leads to: images, a handler's choices, a redirect that was not followed.
+    #: What else the line leads to: assets, a handler's choices, a redirect that was not followed.
     extras: Sequence[int]
+    #: The `references` part is most of a line, so it is kept packed until a check asks for it.
+    packed_references: bytes
+    packed_ids: bytes | None
+    malformed: Mapping[str, str]
+
+    @property
+    def references(self) -> dict[str, str]:
+        """Each link and asset, with its fragment, to its text."""
+        packed = self.packed_references
+        return _decode_texts(zstd.decompress(packed)) if packed else {}
+
+    def link_texts(self, targets: Sequence[str]) -> list[str]:
+        """The text of this page's first link to each URL, whatever its fragment."""
+        texts = self.references
+        if not all(map(texts.get, targets)):
+            texts = {url.partition("#")[0]: text for url, text in reversed(texts.items()) if text}
+        return [texts.get(url, "") for url in targets]
+
+    @property
+    def ids(self) -> frozenset[str]:
+        return _decode_ids(self.packed_ids) if self.packed_ids else frozenset()
+
+    @property
+    def has_all_ids(self) -> bool:
+        """Whether a fragment that is not among `ids` is surely missing."""
+        return self.packed_ids is not None and not (self.truncated or self.needs_js)
+
+    @property
+    def is_html(self) -> bool:
+        """Whether the URL answered with a page, read or not."""
+        return self.outcome in ("page", "checked")
+
+    @property
+    def is_unverified(self) -> bool:
+        return self.outcome == "unverified" or self.skipped == "robots"
 
     @property
     def headings(self) -> list[tuple[int, str]]:
@@ -86,8 +133,9 @@ class Node(msgspec.Struct, kw_only=True, gc=False, eq=False):
 
 
 def _outcome(page: Page) -> Outcome:
-    checked = page.source == "check"
-    if page.error in _NO_VERDICT or page.status == 429 or (checked and page.status == 403):
+    if page.final_url.endswith(_HIDDEN_EMAIL):
+        return "skipped"
+    if page.error in _NO_VERDICT or (page.error and _is_refusal(page)):
         return "unverified"
     if page.error:
         return "broken"
@@ -95,7 +143,20 @@ def _outcome(page: Page) -> Outcome:
         return "skipped"
     if page.skipped or page.content_type not in _HTML:
         return "file"
-    return "checked" if checked else "page"
+    return "checked" if page.source == "check" else "page"
+
+
+def _is_refusal(page: Page) -> bool:
+    # With no status, the host's Retry-After kept the request from being sent.
+    if page.status == 429 or (page.error == "http" and page.status is None):
+        return True
+    is_offsite = page.source == "check" and host_of(page.final_url) != host_of(page.seed or "")
+    return is_offsite and page.status in _REFUSALS
+
+
+def _not_found_message(page: Page) -> str | None:
+    h1s = (heading["text"] for heading in page.headings if heading["level"] == 1)
+    return not_found_message(page.title, h1s, page.paragraphs, page.text or "")
 
 
 def host_of(url: str) -> str:
@@ -127,6 +188,8 @@ class LinkGraph:
         self.lines: dict[str, Node] = {}
         #: The keys of the crawl's records.
         self.keys: frozenset[str] = frozenset()
+        #: None for a crawl that was read from a file.
+        self.facts: CrawlFacts | None = None
         self._nofollow: set[int] = set()
         self._state = {*self.__dict__, "_state"}
 
@@ -151,12 +214,22 @@ class LinkGraph:
         if known is None or _recency(node) >= _recency(known):
             self.lines[page.url] = node
 
+    def add_facts(self, facts: CrawlFacts) -> None:
+        """Take in what the crawl itself knows, once it has ended."""
+        self.facts = facts
+
     def _numbers(self, targets: Collection[str]) -> Sequence[int]:
         return array("I", map(self.ids.__getitem__, targets)) if targets else ()
 
+    @property
+    def has_references(self) -> bool:
+        return "references" in self.keys
+
     def _node(self, page: Page) -> Node:
-        extras = [*(image["url"] for image in page.images), *(page.follow or ()), page.redirect_to]
-        linked = set(page.links) if any(extras) else ()
+        images = (image["url"] for image in page.images)
+        extras = [*images, *page.assets, *(page.follow or ()), page.redirect_to]
+        linked = {page.final_url, *page.links} if any(extras) else ()
+        encode = msgspec.msgpack.encode
         text = page.text or page.content or page.markdown
         return Node(
             url=page.url,
@@ -187,6 +260,10 @@ class LinkGraph:
             has_h1=any(heading["level"] == 1 for heading in page.headings),
             packed_headings=_packed(page.headings) if self._keeps_headings else b"",
             fingerprint=hash(text) if text else None,
+            soft_404=page.soft_404 if self.has_references else _not_found_message(page),
+            packed_references=zstd.compress(encode(page.references), 1) if page.references else b"",
+            packed_ids=None if page.ids is None else encode(page.ids),
+            malformed=page.malformed or _NONE_MALFORMED,
             kind=_shared(page.kind),
             data=None if page.data is None else msgspec.json.encode(page.data),
             links=self._numbers(page.links),
@@ -215,6 +292,15 @@ class LinkGraph:
         if node.skipped == "duplicate" or node.outcome == "page":
             return self.answers.get(node.final_url, node)
         return node
+
+    def line_of(self, url: str) -> Node | None:
+        """The line that tells of a linked URL."""
+        return self.targets.get(self.ids.get(url, -1))
+
+    def end(self, node: Node) -> Node:
+        """The line that holds this one's last answer, also past a redirect to another host."""
+        node = self.content(node)
+        return self.content((node.redirect_to and self.line_of(node.redirect_to)) or node)
 
     @cached_property
     def pages(self) -> list[Node]:
@@ -246,31 +332,46 @@ class LinkGraph:
         """The last URLs that some other page leads to, through redirects too."""
         return {node.final_url for number, node in self.targets.items() if self._inbound[number]}
 
-    def holders(self, wanted: Iterable[str]) -> dict[str, list[str]]:
-        """Each wanted URL to the pages that link to it."""
-        found: dict[str, list[str]] = {url: [] for url in wanted}
-        numbers = {self.ids[url] for url in found if url in self.ids}
+    def holders(self, wanted: Iterable[str]) -> Iterator[tuple[Node, list[str]]]:
+        """Each page that leads to any of the wanted URLs, with those that it leads to."""
+        numbers = {self.ids[url] for url in wanted if url in self.ids}
         for page in self.pages if numbers else ():
-            for number in numbers.intersection(itertools.chain(page.links, page.extras)):
-                found[self.urls[number]].append(page.final_url)
-        return found
+            if held := numbers.intersection(itertools.chain(page.links, page.extras)):
+                yield page, [self.urls[number] for number in held]
 
     @cached_property
-    def _unanswered(self) -> set[int]:
-        linked: set[int] = set()
-        for page in self.pages:
-            linked.update(page.links)
-        return linked.difference(self.targets)
+    def _link_numbers(self) -> set[int]:
+        numbers: set[int] = set()
+        for node in self.nodes:
+            if node.outcome == "page":
+                numbers.update(node.links)
+            elif node.redirect_to and node.redirect_to.startswith(urls.WEB_SCHEMES):
+                numbers.update(node.extras)
+        return numbers
+
+    def is_link(self, url: str) -> bool:
+        """Whether a link or a redirect leads to this URL, as against an asset's tag alone."""
+        return self.ids.get(url) in self._link_numbers
+
+    def is_nofollow(self, url: str) -> bool:
+        return self.ids.get(url) in self._nofollow
+
+    def _unanswered(self, numbers: set[int]) -> set[str]:
+        found = (self.urls[number] for number in numbers.difference(self.targets))
+        return {url for url in found if not url.endswith(_HIDDEN_EMAIL)}
+
+    @cached_property
+    def unanswered_links(self) -> set[str]:
+        """The URLs, on any host, that a link or a redirect leads to and that have no line."""
+        return self._unanswered(self._link_numbers)
+
+    @cached_property
+    def unanswered_assets(self) -> set[str]:
+        return self._unanswered(set().union(*(page.extras for page in self.pages)))
 
     @cached_property
     def unvisited(self) -> Counter[str]:
         """For each crawled host, how many of its linked URLs have no line, nofollow aside."""
         crawled = {page.host for page in self.pages}
-        hosts = (host_of(self.urls[n]) for n in self._unanswered - self._nofollow)
+        hosts = (host_of(url) for url in self.unanswered_links if not self.is_nofollow(url))
         return Counter(host for host in hosts if host in crawled)
-
-    @cached_property
-    def unchecked_offsite(self) -> int:
-        """How many linked URLs on other hosts have no line."""
-        crawled = {page.host for page in self.pages}
-        return sum(host_of(self.urls[n]) not in crawled for n in self._unanswered)

@@ -166,7 +166,7 @@ class Config:
         parse=_handlers)
 
     max_pages: Positive | None = _option(
-        None, "Reach", "Write at most N lines.", "N", remote=True)
+        None, "Reach", "Write at most N lines, link checks aside.", "N", remote=True)
     max_pages_per_host: Positive | None = _option(
         None, "Reach", "Write at most N lines for each host.", "N", remote=True)
     max_depth: Count | None = _option(
@@ -186,9 +186,11 @@ class Config:
         None, "Reach", "Read patterns to exclude from a file, one a line.", "FILE", parse=Path)
     sitemap_xml: bool = _option(
         True, "Reach", "Read a host's sitemaps once its links have run out.", remote=True)
+    check_assets: bool = _option(
+        False, "Reach", "Request each of the site's own assets and unfollowed links once, to see "
+        "that it works.", remote=True)
     check_links: bool = _option(
-        False, "Reach", "Request each off-host link and each image once, without its body.",
-        remote=True)
+        False, "Reach", "Do as --check-assets does, on other hosts too.", remote=True)
     max_redirects: Count = _option(
         10, "Reach", "Follow at most N redirects in a row.", "N", remote=True)
     reseed: bool = _option(
@@ -337,11 +339,18 @@ class Config:
         found = re.search(r"compatible; *([\w-]+)", agent) or re.search(r"([\w-]+)", agent)
         return found[1] if found else "*"
 
+    @property
+    def checks_links(self) -> bool:
+        return self.check_links or self.check_assets
+
     @cached_property
     def parts(self) -> frozenset[str]:
         """The parts that the record has."""
         needed = ["images"] * self.check_links + ["markdown"] * bool(self.prompt)
-        return frozenset((*DEFAULT_PARTS, *self.extract)).difference(self.omit).union(needed)
+        implied = ["references"] * self.checks_links
+        return (
+            frozenset((*DEFAULT_PARTS, *implied, *self.extract)).difference(self.omit).union(needed)
+        )
 
     @cached_property
     def keys(self) -> tuple[str, ...]:

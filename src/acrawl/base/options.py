@@ -28,6 +28,7 @@ class Options(TypedDict, total=False):
     exclude: urls.Pattern | Collection[urls.Pattern]
     exclude_from: str | PathLike[str] | None
     sitemap_xml: bool
+    check_assets: bool
     check_links: bool
     max_redirects: int
     reseed: bool

@@ -52,6 +52,7 @@ PARTS: dict[str, tuple[str, ...]] = {
     "sections": ("sections",),
     "anchors": ("anchors",),
     "images": ("images",),
+    "references": ("references", "assets", "malformed", "ids", "soft_404"),
     "jsonld": ("jsonld",),
     "headers": ("headers",),
     "html": ("html",),
@@ -169,6 +170,11 @@ class Page(FetchInfo, kw_only=True, dict=True, gc=True):
     sections: list[Section] = []
     anchors: list[Anchor] = []
     images: list[Image] = []
+    references: dict[str, str] = {}
+    assets: list[str] = []
+    malformed: dict[str, str] = {}
+    ids: list[str] | None = None
+    soft_404: str | None = None
     jsonld: list[Any] = []
     headers: dict[str, str] = {}
     html: str | None = None

@@ -63,12 +63,15 @@ class Admission:
         self._included = urls.matcher(config.include) if config.include else None
         self._variants: Counter[str] = Counter()
 
+    @property
+    def has_credentials(self) -> bool:
+        return self._credentials is not None and self._credentials.has_credentials
+
     def forbids(self, url: str) -> str | None:
         """Why the user wants no request for this URL, however it is reached."""
         if self._excluded and self._excluded(url):
             return "excluded"
-        has_credentials = self._credentials and self._credentials.has_credentials
-        if has_credentials and _LOGOUT.search(urls.path_of(url)):
+        if self.has_credentials and _LOGOUT.search(urls.path_of(url)):
             return "logout"
         return None
 

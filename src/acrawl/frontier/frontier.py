@@ -18,6 +18,7 @@ from acrawl.base.config import Config
 from acrawl.base.page import FetchInfo
 from acrawl.frontier import redirects
 from acrawl.frontier.admission import FINAL_REASONS, Admission
+from acrawl.frontier.checks import LinkChecks
 from acrawl.frontier.levels import Levels
 from acrawl.frontier.limits import PageLimits
 from acrawl.frontier.queues import Entry, Queues, depth_of
@@ -26,6 +27,8 @@ from acrawl.net.messages import PageRequest, Provenance, Response, Seed
 
 #: Every page repeats its site's footer, so this many off-host links are not judged again.
 REMEMBERED_OFFSITE = 200
+#: A link that is not followed for one of these reasons can still be checked.
+_CHECKABLE = ("offsite", "nofollow", "outside_path", "not_included")
 
 
 class Outlinks(Struct):
@@ -33,7 +36,8 @@ class Outlinks(Struct):
 
     links: Sequence[str] = ()
     nofollow: Sequence[str] = ()
-    images: Sequence[str] = ()
+    #: What a link check requests beside the links.
+    to_check: Sequence[str] = ()
     #: A handler's choice, which replaces `links`, and the `kind` and `data` that it passes on.
     follow: Sequence[str] | None = None
     context: tuple[str | None, Any] = (None, None)
@@ -58,11 +62,12 @@ class Frontier:
         self._seeds = SeedFactory(config)
         self._seen: set[str] = set()
         self._bare_seeds: set[str] = set()
-        #: Each answered URL's status, and why each link that was not followed was refused.
+        #: Each answered URL's status, and why each URL that gets no line was left out.
         self._answered: dict[str, int] = {}
         self._refused: dict[str, str] = {}
-        #: Off-host links and images for `--check-links`.
-        self._to_check: dict[str, Provenance] = {}
+        self._checks = LinkChecks(config)
+        #: Why each link that is only checked was not followed.
+        self._only_checked: dict[str, str] = {}
         #: URLs whose failed lines are being replaced. They keep their place under a limit.
         self._redone: set[str] = set()
         #: Until `start`, URLs wait here, where a resumed crawl's lines can strike them off.
@@ -72,6 +77,10 @@ class Frontier:
     def __len__(self) -> int:
         """How many URLs are waiting."""
         return self._queues.size
+
+    def why_left_out(self, url: str) -> str | None:
+        """Why a URL was not crawled, as a key of `left_out`."""
+        return self._admission.forbids(url) or self._refused.get(url) or self._only_checked.get(url)
 
     # Adding URLs
 
@@ -107,12 +116,13 @@ class Frontier:
 
     def add_link_checks(self) -> bool:
         """Queue the links to check. They come last: until then any may turn out to be a page."""
-        checks, self._to_check = self._to_check, {}
-        for url, found in checks.items():
+        queued = len(self)
+        for url, provenance in self._checks.take():
             if url not in self._seen and not self._admission.forbids(url):
-                provenance = Provenance(found.seed, "check", found.depth, found.parent)
+                if reason := self._refused.get(url):
+                    self._only_checked[url] = reason
                 self._admit(url, urls.host_of(url), provenance)
-        return bool(checks)
+        return len(self) > queued
 
     def start(self) -> Iterator[None]:
         """Queue the URLs that were added so far, shallowest first, one for each step."""
@@ -142,29 +152,34 @@ class Frontier:
 
     def _enqueue(self, host: str, entry: Entry) -> None:
         url, provenance = entry
-        if self._limits.are_set and url not in self._redone:
+        if self._limits.are_set and not self._is_past_limits(url, provenance):
             if limit := self._limits.reached(host):
-                self._left_out[limit] += 1
+                self._leave_out(url, limit)
                 return
             if provenance is None:  # seeds reserve their lines ahead of all links
                 self._limits.reserve(host)
         self._queues.add(host, entry)
+
+    def _is_past_limits(self, url: str, provenance: Provenance | None) -> bool:
+        """Whether this URL gets its line whatever the page limits say."""
+        return url in self._redone or (provenance is not None and provenance.source == "check")
 
     def _see(self, url: str) -> None:
         self._seen.add(url)
         if reason := self._refused.pop(url, None):
             self._left_out[reason] -= 1
 
+    def _leave_out(self, url: str, reason: str) -> None:
+        self._refused[url] = reason
+        self._left_out[reason] += 1
+
     def _refuse(self, url: str, reason: str, provenance: Provenance) -> None:
         if url not in self._refused:
-            self._refused[url] = reason
-            self._left_out[reason] += 1
-        if reason == "offsite" and provenance.source == "link":
-            self._check_later(url, provenance)
-
-    def _check_later(self, url: str, provenance: Provenance) -> None:
-        if self._config.check_links and url not in self._seen:
-            self._to_check.setdefault(url, provenance)
+            self._leave_out(url, reason)
+        # Sites mark as nofollow the links that act for a user who is logged in.
+        may_act = reason == "nofollow" and self._admission.has_credentials
+        if reason in _CHECKABLE and provenance.source == "link" and not may_act:
+            self._checks.add(url, provenance)
 
     # Hosts
 
@@ -217,13 +232,12 @@ class Frontier:
             url=url,
             first_host=host,
             provenance=provenance,
-            reserved=not self._limits.are_set or found is None or url in self._redone,
+            reserved=not self._limits.are_set or found is None or self._is_past_limits(url, found),
         )
         if found is None:
             first, *others = spellings(url, url in self._bare_seeds, self._config.upgrade_https)
             request.target, request.fallbacks = first, tuple(others)
-        elif found.source == "check" and host != request.site.host:
-            request.anonymous, request.cookies = True, False
+        _hide_offsite_check(request)
         return request
 
     def _fits_limits(self, request: PageRequest) -> bool:
@@ -238,11 +252,13 @@ class Frontier:
             return True
         if not self._fits_limits(request):
             return False
-        if is_forbidden:  # a limit's lines are not spent on what robots.txt forbids
+        # A limit's lines are not spent on what robots.txt forbids. A link check still names it.
+        if is_forbidden and not self._checks.are_on:
             self.drop(request, "robots")
             return False
         request.reserved = True
-        self._limits.reserve(request.host)
+        if not is_forbidden:
+            self._limits.reserve(request.host)
         return True
 
     def duplicate(self, url: str) -> Response | None:
@@ -274,13 +290,14 @@ class Frontier:
         if request.response is None and (target := response.location(request.target)):
             request.last_redirect, request.fallbacks = response, ()
             request.retarget(target)
+            _hide_offsite_check(request)
             is_queued = target != request.url and target in self._seen
         # Behind the target's own entry, so that content lands under its own URL.
         self._queues.put_back(request, last=is_queued)
 
     def drop(self, request: PageRequest, reason: str) -> None:
         """End a request without a line."""
-        self._left_out[reason] += 1
+        self._leave_out(request.url, reason)
         self._queues.finish(request.first_host)
 
     def finish(self, request: PageRequest, info: FetchInfo, outlinks: Outlinks) -> None:
@@ -308,8 +325,14 @@ class Frontier:
             self._refuse_all(nofollow := set(outlinks.nofollow), "nofollow", provenance)
             links = [url for url in links if url not in nofollow]
         self.add_links(links, provenance)
-        for image in outlinks.images:
-            self._check_later(image, provenance)
+        if self._checks.are_on:
+            self._add_checks(info, outlinks, provenance)
+
+    def _add_checks(self, info: FetchInfo, outlinks: Outlinks, provenance: Provenance) -> None:
+        for url in outlinks.to_check:
+            self._checks.add(url, provenance)
+        if info.source != "seed" and (info.redirect_to or "").startswith(urls.WEB_SCHEMES):
+            self._checks.add(info.redirect_to or "", provenance)
 
     def _reseed(self, info: FetchInfo, url: str, seed: Seed) -> None:
         # A chain of new seeds ends, since only the user's own seeds may start one.
@@ -340,7 +363,12 @@ class Frontier:
             if info.url.startswith("http:"):
                 seed.site.drop_to_http()
         self._take_in(info, seed, outlinks)
-        self._limits.reserve(urls.host_of(info.url))
+        self._reserve_again(info)
+
+    def _reserve_again(self, info: FetchInfo) -> None:
+        is_named_only = self._checks.are_on and info.skipped == "robots" and info.source != "seed"
+        if info.source != "check" and not is_named_only:
+            self._limits.reserve(urls.host_of(info.url))
 
     def restore_invalid_seed(self) -> None:
         self._limits.reserve("")
@@ -351,7 +379,13 @@ class Frontier:
         if info.url not in self._seen and info.source in ("link", "sitemap"):
             self.add_links([info.url], Provenance(seed, info.source, info.depth, info.parent))
         url = seed.url if info.source == "seed" else info.url
-        if url in self._staged or (url in self._to_check and not self._admission.forbids(url)):
+        if url in self._staged or (url in self._checks and not self._admission.forbids(url)):
             self._redone.add(url)
-            self._limits.reserve(urls.host_of(url))
+            self._reserve_again(info)
         return url in self._redone
+
+
+def _hide_offsite_check(request: PageRequest) -> None:
+    """Another host gets no header, password or cookie with a link check."""
+    if request.provenance.source == "check" and request.host != request.site.host:
+        request.anonymous, request.cookies = True, False

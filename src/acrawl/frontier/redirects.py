@@ -16,7 +16,7 @@ def refusal(
     if target is None:
         detail = f"The server answered {response.status} with no valid Location."
         return replace(response, error="protocol", detail=detail)
-    if not _stays_on_site(request, target):
+    if not _may_go_to(request, target, config):
         detail = f"It redirects to another host: {target}"
         return replace(response, skipped="offsite_redirect", detail=detail)
     if not config.max_redirects:
@@ -25,14 +25,18 @@ def refusal(
         detail = f"It redirects to a URL that is left out: {REASONS[reason]}."
         return replace(response, skipped="excluded", detail=detail)
     if len(request.redirects) > config.max_redirects:
+        if request.anonymous and not request.cookies and "Set-Cookie" in response.headers:
+            return replace(response, error="bot_wall", detail="It insists on a cookie.")
         detail = f"It redirects more than {config.max_redirects} times."
         return replace(response, error="redirect_loop", detail=detail)
     return None
 
 
-def _stays_on_site(request: PageRequest, target: str) -> bool:
+def _may_go_to(request: PageRequest, target: str, config: Config) -> bool:
     if not target.startswith(urls.WEB_SCHEMES):
         return False
+    if request.provenance.source == "check" and config.check_links:
+        return True
     host = urls.host_of(target)
     return host == request.host or request.provenance.seed.scope.admits_host(host)
 

@@ -59,6 +59,12 @@ class Provenance(Struct):
     parent: str | None = None
     #: The `kind` and `data` that a handler gave the parent.
     context: tuple[str | None, Any] = (None, None)
+    #: For a link check, whether the page is read for what its fragments can name.
+    needs_ids: bool = False
+
+    @property
+    def skips_body(self) -> bool:
+        return self.source == "check" and not self.needs_ids
 
 
 class Response(Struct, frozen=True):
@@ -165,3 +171,7 @@ class InternalRequest(Request, kw_only=True):
     max_size: int
     #: Whether the cache may answer it and keep its answer.
     cacheable: bool = True
+
+
+#: Answers a request in place of the network, with no robots.txt or rate limit. None sends it.
+StandIn = Callable[[Request], Response | None]

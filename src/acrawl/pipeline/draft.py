@@ -8,6 +8,7 @@ import msgspec
 from acrawl.base import lines
 from acrawl.base.page import FetchInfo, Page, Record
 from acrawl.content.html.decoding import decode
+from acrawl.content.html.references import urls_to_check
 from acrawl.extract import Extracted
 from acrawl.frontier.frontier import Outlinks
 from acrawl.net.messages import PageRequest, Response
@@ -58,10 +59,12 @@ class Draft:
 
     def outlinks(self) -> Outlinks:
         if (record := self._record) is None:
-            return Outlinks(self.extracted.links, self.extracted.nofollow, self.extracted.images)
-        images = [image["url"] for image in record.get("images", ())]
+            return Outlinks(self.extracted.links, self.extracted.nofollow, self.extracted.to_check)
+        to_check = urls_to_check(self.info.final_url, record)
         context = (record.get("kind"), record.get("data"))
-        return Outlinks(record["links"], record["nofollow"], images, record.get("follow"), context)
+        return Outlinks(
+            record["links"], record["nofollow"], to_check, record.get("follow"), context
+        )
 
 
 class Stage(Protocol):
@@ -94,7 +97,7 @@ def fetch_info(request: PageRequest, response: Response, max_depth: int | None) 
     elif request.redirects:
         redirect_to = response.location(request.target)
     detail = response.detail
-    if provenance.source == "check" and response.status in (403, 429):
+    if provenance.source == "check" and request.anonymous and response.status in (403, 429):
         detail = f"Unverified: the server answered {response.status}, as many do to crawlers."
     return FetchInfo(
         request.url,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from acrawl.base import urls
 from acrawl.base.config import Config
 from acrawl.base.page import FetchInfo
-from acrawl.base.stats import Stats
+from acrawl.base.stats import MAX_WARNINGS, Stats
 from acrawl.base.tasks import Tasks
 from acrawl.frontier.frontier import Frontier
 from acrawl.inputs import sitemap_xml
@@ -20,6 +20,8 @@ from acrawl.storage.previous import PreviousCrawl
 MAX_NESTING = 5
 MAX_SITEMAPS = 50_000
 _BATCH = 2000
+#: A site need not have a /sitemap.xml. Any other failure may hide one.
+_NO_SITEMAP = frozenset((*range(200, 401), 404, 405, 406, 410))
 
 
 @dataclass(slots=True)
@@ -43,23 +45,28 @@ class Discovery:
     previous: PreviousCrawl | None
     stats: Stats
     tasks: Tasks
+    #: Why some sitemaps were not read in full.
+    problems: list[str] = field(default_factory=list)
     _sources: dict[str, _Sources] = field(default_factory=dict)
     _hosts_searched: set[str] = field(default_factory=set)
     _sitemaps_seen: set[str] = field(default_factory=set)
+
+    @property
+    def reads_sitemaps(self) -> bool:
+        return self.config.sitemap_xml and self.config.max_depth is None
 
     def note(self, info: FetchInfo, host: str, seed: Seed) -> None:
         """Take in a line, new or restored."""
         if info.source == "check" or (host in self._hosts_searched and info.source != "seed"):
             return
-        config = self.config
-        if config.max_depth == 0:
+        if self.config.max_depth == 0:
             return
         sources = self._sources.get(host) or self._sources.setdefault(host, _Sources(seed))
         if info.source == "seed" and _may_be_sitemap(info):
             self._add_sitemap(sources, info.final_url, 0)
         if host not in self._hosts_searched and info.status and info.redirect_to is None:
             self._hosts_searched.add(host)
-            if config.sitemap_xml and config.max_depth is None:
+            if self.reads_sitemaps:
                 sources.origin = urls.origin_of(info.final_url)
 
     def find_more(self, host: str) -> bool:
@@ -72,6 +79,8 @@ class Discovery:
             self.frontier.hold(host)
             self.tasks.start(self._read_next(host, sources))
             return True
+        if sources.origin or sources.sitemaps:
+            self._note_problem("The page limit came before the end of the sitemaps.")
         del self._sources[host]
         return False
 
@@ -117,18 +126,26 @@ class Discovery:
     async def _read_sitemap(self, sources: _Sources, url: str, nesting: int) -> None:
         response = await self.internal.fetch(url, sources.seed.site, sitemap_xml.MAX_SIZE)
         if response.error or response.body is None:
-            if not (response.status and url.endswith("/sitemap.xml")):
+            if not (response.status in _NO_SITEMAP and url.endswith("/sitemap.xml")):
                 why = response.detail or "Its redirects lead nowhere."
-                self.stats.warn(f"The sitemap {url} could not be read. {why}")
+                self._warn(f"The sitemap {url} could not be read. {why}")
             return
         listing = await asyncio.to_thread(sitemap_xml.read_sitemap, response.body, url)
         if listing.problem:
-            self.stats.warn(f"The sitemap {url} is incomplete. {listing.problem}")
+            self._warn(f"The sitemap {url} is incomplete. {listing.problem}")
         for sitemap in listing.sitemaps:
             self._add_sitemap(sources, sitemap, nesting + 1)
         for start in range(0, len(listing.pages), _BATCH):
             self._add_pages(listing.pages[start : start + _BATCH], sources.seed, url)
             await asyncio.sleep(0)
+
+    def _warn(self, problem: str) -> None:
+        self.stats.warn(problem)
+        self._note_problem(f"{problem} Mend it, or use --no-sitemap-xml.")
+
+    def _note_problem(self, problem: str) -> None:
+        if len(self.problems) < MAX_WARNINGS and problem not in self.problems:
+            self.problems.append(problem)
 
     def _add_pages(self, pages: list[str], seed: Seed, sitemap: str) -> None:
         if len(seed.site.seeds) == 1:

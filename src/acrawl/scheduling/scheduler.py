@@ -16,7 +16,7 @@ from acrawl.base.config import Config
 from acrawl.base.stats import Stats
 from acrawl.base.tasks import Tasks
 from acrawl.frontier.frontier import Frontier
-from acrawl.net.messages import REDIRECTS, InternalRequest, PageRequest, Request, Response
+from acrawl.net.messages import REDIRECTS, InternalRequest, PageRequest, Request, Response, StandIn
 from acrawl.scheduling import retries
 from acrawl.scheduling.back_pressure import BackPressure
 from acrawl.scheduling.discovery import Discovery
@@ -39,6 +39,7 @@ class Scheduler:
     outages: Outages
     discovery: Discovery
     cache: Cache | None
+    stand_in: StandIn | None
     stats: Stats
     tasks: Tasks
     #: The hosts whose URLs are left for a resumed crawl, each with its last failure.
@@ -83,6 +84,8 @@ class Scheduler:
         request: Request | None
         if request := self.internal.peek(host.name):
             request.response = self._postponed.get(host.name) or _closed(host)
+            if self.stand_in and request.response is None:
+                request.response = self.stand_in(request)
         elif self.back_pressure.admits(host.name):
             request = self._next_page(host)
         if self.cache and request and request.response is None:
@@ -96,6 +99,8 @@ class Scheduler:
             if host.name in self._postponed:
                 self.frontier.drop(request, "outage")
                 continue
+            if self.stand_in and request.response is None:
+                request.response = self.frontier.duplicate(request.target) or self.stand_in(request)
             if request.response is None:
                 if (rules := self.robots.rules_for(host, request)) is None:
                     host.next_page = request

@@ -66,7 +66,7 @@ class Cache:
         else:
             purpose = (
                 "check"
-                if isinstance(request, PageRequest) and request.provenance.source == "check"
+                if isinstance(request, PageRequest) and request.provenance.skips_body
                 else "page"
             )
         if purpose is None:

@@ -12,6 +12,7 @@ from acrawl.base.config import Config
 from acrawl.base.errors import InputError, OptionError
 from acrawl.base.page import PARTS, STAGE_KEYS, FetchInfo, Image
 from acrawl.base.stats import Stats
+from acrawl.content.html.references import urls_to_check
 from acrawl.frontier.frontier import Frontier, Outlinks
 from acrawl.net.messages import Seed
 from acrawl.storage.crawl_file import CrawlFile
@@ -26,6 +27,8 @@ class _Line(FetchInfo, kw_only=True):
     links: list[str]
     nofollow: list[str]
     images: tuple[Image, ...] = ()
+    assets: tuple[str, ...] = ()
+    references: dict[str, str] = msgspec.field(default_factory=dict)
     follow: list[str] | None = None
     kind: str | None = None
     data: Any = None
@@ -109,8 +112,11 @@ class Replay:
         if self.config.retry_failed and self._has_failed(line) and self.frontier.redo(line, seed):
             self._dropped.add(number)
             return None
-        images = [image["url"] for image in line.images] if self.config.check_links else ()
-        outlinks = Outlinks(line.links, line.nofollow, images, line.follow, (line.kind, line.data))
+        has_leads = self.config.checks_links and line.error is None
+        to_check = urls_to_check(line.final_url, msgspec.structs.asdict(line)) if has_leads else ()
+        outlinks = Outlinks(
+            line.links, line.nofollow, to_check, line.follow, (line.kind, line.data)
+        )
         self.frontier.restore(line, seed, outlinks)
         self.stats.resumed += 1
         self.stats.resumed_read += line.was_read

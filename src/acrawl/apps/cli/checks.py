@@ -11,7 +11,9 @@ from acrawl.apps.cli.terminal import say
 from acrawl.base.wording import clipped, counted
 
 if TYPE_CHECKING:
-    from acrawl.analysis.audit import Audit, Finding, Result
+    from acrawl.analysis.audit import Audit, Result
+    from acrawl.analysis.findings import Finding
+    from acrawl.base.config import Config
 
 CHECK_FAILED = 3
 
@@ -37,18 +39,29 @@ fail_on_option = click.option(
     metavar="CHECKS",
     multiple=True,
     callback=_names,
-    help="Exit with status 3 if one of these checks finds something: broken-links, "
-    "missing-title and others, or warnings, or all. May repeat.",
+    help="Exit with status 3 unless these checks see the whole site and find nothing: "
+    "broken-links, missing-title and others, or warnings, or all. May repeat.",
 )
 
 
-def verdict(audit: Audit, fail_on: Collection[str]) -> int:
-    """Run the checks, say on stderr which ones failed, and return the exit status: 0 or 3."""
+def _chosen(fail_on: Collection[str]) -> list[str]:
     from acrawl.analysis.audit import CHECKS
 
     severities = {severity for name in fail_on for severity in _GROUPS.get(name, ())}
-    names = [name for name, c in CHECKS.items() if name in fail_on or c.severity in severities]
-    failed = [result for result in audit.results(names) if result["status"] != "passed"]
+    return [name for name, c in CHECKS.items() if name in fail_on or c.severity in severities]
+
+
+def able_to_pass(config: Config, fail_on: Collection[str]) -> Config:
+    """The options with which a crawl sees all of its own site that these checks ask about."""
+    if not fail_on:
+        return config
+    checks_links = not {"broken-links", "unverified-links"}.isdisjoint(_chosen(fail_on))
+    return config.replace(check_assets=config.check_assets or checks_links)
+
+
+def verdict(audit: Audit, fail_on: Collection[str]) -> int:
+    """Run the checks, say on stderr which did not pass, and return the exit status: 0 or 3."""
+    failed = [result for result in audit.results(_chosen(fail_on)) if result["status"] != "passed"]
     for result in failed:
         say("\n".join(_failure_lines(result)))
     return CHECK_FAILED if failed else 0
@@ -64,6 +77,8 @@ def _failure_lines(result: Result) -> Iterator[str]:
         yield from _finding_lines(finding)
     if (more := result["count"] - _SHOWN_FINDINGS) > 0:
         yield f"  and {more:,} more; acrawl report lists them all"
+    if result["not_checked"]:
+        yield f"  There may be more. {result['not_checked']}"
 
 
 def _finding_lines(finding: Finding) -> Iterator[str]:

@@ -20,7 +20,14 @@ if TYPE_CHECKING:
 _FOR_CRAWLS = (
     *("output", "resume", "retry_failed", "handlers", "since", "workers", "processes", "per_host"),
     *("max_pages", "max_pages_per_host", "max_depth", "scope", "include", "exclude"),
-    *("exclude_from", "sitemap_xml", "check_links", "follow_nofollow", "outage_wait"),
+    *(
+        "exclude_from",
+        "sitemap_xml",
+        "check_links",
+        "check_assets",
+        "follow_nofollow",
+        "outage_wait",
+    ),
     *("max_url_length", "max_repeats", "max_chain", "max_variants"),
 )
 _HINTS = {

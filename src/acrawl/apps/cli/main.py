@@ -10,7 +10,7 @@ from acrawl.base.errors import InputError, OptionError, OutputError
 from acrawl.base.version import __version__
 
 #: Each has a module here, whose `command` imports the library only when it runs.
-COMMANDS = ("run", "fetch", "read", "sitemap", "report", "export", "serve", "mcp")
+COMMANDS = ("run", "fetch", "read", "sitemap", "check", "report", "export", "serve", "mcp")
 
 
 class _Commands(click.Group):

@@ -16,6 +16,11 @@ def flag_of(name: str) -> str:
     return flag.split()[-1] if flag else "--" + name.replace("_", "-")
 
 
+def is_given(name: str) -> bool:
+    """Whether the running command's line has this option."""
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
+
+
 class CrawlCommand(click.Command):
     """A subcommand that takes `Config`'s options, and gets them as one `config` argument.
 

@@ -23,7 +23,16 @@ if TYPE_CHECKING:
 
 # These are about following links, or about a crawl's own file.
 _WITHOUT = (
-    *("output", "resume", "retry_failed", "since", "max_depth", "sitemap_xml", "check_links"),
+    *(
+        "output",
+        "resume",
+        "retry_failed",
+        "since",
+        "max_depth",
+        "sitemap_xml",
+        "check_links",
+        "check_assets",
+    ),
     *("include", "follow_nofollow", "max_url_length", "max_repeats", "max_chain"),
     "max_variants",
 )

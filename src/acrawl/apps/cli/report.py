@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
-from click.core import ParameterSource
 
 from acrawl.apps.cli.checks import fail_on_option, verdict
-from acrawl.apps.cli.options import CrawlCommand, flag_of
+from acrawl.apps.cli.options import CrawlCommand, flag_of, is_given
 from acrawl.apps.cli.terminal import run_async, say
 from acrawl.base import urls
 from acrawl.base.config import OPTIONS, Config
@@ -37,7 +36,7 @@ _FORMATS = {".html": "html", ".htm": "html", ".json": "json", ".csv": "csv", ".t
     "report",
     cls=CrawlCommand,
     without=("output", "resume", "retry_failed", "omit", "full_page", "since", "prompt", "schema"),
-    defaults={"max_pages": DEFAULT_PAGES},
+    defaults={"max_pages": DEFAULT_PAGES, "check_assets": True},
 )
 @click.argument("source", metavar="CRAWL.jsonl|URL")
 @click.option(
@@ -101,10 +100,6 @@ def command(
     return status if read else 1
 
 
-def _given(name: str) -> bool:
-    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
-
-
 def _is_url(source: str) -> bool:
     from acrawl.inputs.seeds import from_arguments
 
@@ -163,7 +158,7 @@ def _read(source: str, report: Report | Audit) -> None:
 
     for name in (*OPTIONS, "crawl_out"):
         is_for_crawling = name not in OPTIONS or OPTIONS[name].group != "Model"
-        if _given(name) and is_for_crawling and name != "overwrite":
+        if is_given(name) and is_for_crawling and name != "overwrite":
             raise InputError(f"{flag_of(name)} works only with a URL, and {source} is a file.")
     for page in load(source):
         report.add(page)
@@ -176,17 +171,18 @@ async def _crawl(url: str, config: Config, report: Report | Audit, quiet: bool) 
     from acrawl.apps.cli.summary import summary_text
     from acrawl.client import crawl
 
-    if not quiet and not _given("max_pages"):
+    if not quiet and not is_given("max_pages"):
         say(f"Crawling at most {DEFAULT_PAGES} pages. Set another limit with --max-pages.")
     async with crawl([url], config) as pages, watching(pages, quiet):
         async for page in pages:
             report.add(page)
+    report.site.add_facts(pages.facts)
     if not quiet:
         say(summary_text(pages.stats.summary()))
 
 
 def _wants_brief() -> bool:
-    return _given("model") or _given("llm_url")
+    return is_given("model") or is_given("llm_url")
 
 
 def _add_brief(report: dict[str, Any], config: Config, quiet: bool) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from acrawl.apps.cli.checks import fail_on_option
+from acrawl.apps.cli.checks import able_to_pass, fail_on_option
 from acrawl.apps.cli.options import CrawlCommand
 
 if TYPE_CHECKING:
@@ -52,7 +52,8 @@ def command(
     """
     from acrawl.apps.cli.running import Run
 
-    return Run(_with_output(config, dask), sitemap_out, stats, fail_on, dask, quiet).run(seeds)
+    config = able_to_pass(_with_output(config, dask), fail_on)
+    return Run(config, sitemap_out, stats, fail_on, dask, quiet).run(seeds)
 
 
 def _with_output(config: Config, dask: str | None) -> Config:

@@ -16,6 +16,7 @@ from acrawl.apps.cli.progress import watching
 from acrawl.apps.cli.terminal import run_async, say
 from acrawl.base.config import Config
 from acrawl.base.errors import InputError, OutputError
+from acrawl.base.facts import CrawlFacts
 from acrawl.base.files import check_free, writing
 from acrawl.base.page import Page
 from acrawl.base.stats import Stats
@@ -42,6 +43,7 @@ class Run:
     dask: str | None
     quiet: bool
     _stats: Stats | None = None
+    _facts: CrawlFacts | None = None
     _site: "SiteMap | None" = None
     _writing: futures.Future[None] | None = None
 
@@ -99,6 +101,7 @@ class Run:
             # A device or a pipe cannot be read back.
             can_wait = output and (output.is_file() or not (self.sitemap_out or self.fail_on))
             await (pages.wait() if can_wait else self._stream(pages))
+            self._facts = pages.facts
             if self.stats_out:
                 pages.sample_memory()
 
@@ -169,6 +172,8 @@ class Run:
         from acrawl.analysis.audit import Audit
         from acrawl.apps.cli.checks import verdict
 
+        if self._facts:
+            site.add_facts(self._facts)
         return verdict(Audit(site), self.fail_on)
 
 

@@ -20,7 +20,7 @@ _SECOND_URL = re.compile(r"[^\s.:]*[.:]\S+\s.*?(?<=\s)(?:https?://|www\.)", re.I
 
 def table_config(config: Config, meta: bool) -> Config:
     """The options of the crawl that reads a table."""
-    for name in ("output", "since", "check_links", "max_depth"):
+    for name in ("output", "since", "check_links", "check_assets", "max_depth"):
         if getattr(config, name):
             raise OptionError(name, "does not apply to a table, whose URLs alone are read")
     return config.replace(max_depth=0, omit=[*config.omit, *([] if meta else ["meta"])])
