@@ -3,6 +3,7 @@ from sites import links, redirect, reply
 from wire import QUICK, crawled, fetched, own_dns, raw
 
 import acrawl
+from acrawl.net.cookies import CookieJar
 
 
 def echo(request):
@@ -25,7 +26,11 @@ async def test_a_cookie_bounce_is_one_good_line(serve, through):
 
 
 @pytest.mark.parametrize(
-    "pair", ["a=b/c==", 'a="b c"', 'a={"k":[1,2]}', "a=", "a[b]=1", "a=é", "a=b%20c,d", "path=1"]
+    "pair",
+    [
+        *("a=b/c==", 'a="b c"', 'a={"k":[1,2]}', "a=", "a[b]=1", "a=é", "a=b%20c,d", "path=1"),
+        *("a b\\é=1", "nameless", "$a=1"),
+    ],
 )
 async def test_a_cookie_goes_back_as_it_came(serve, pair):
     site = await serve({"/": sets(f"{pair}; HttpOnly; SameSite=Lax; Odd"), "/echo": echo})
@@ -41,7 +46,7 @@ async def test_a_cookie_goes_back_as_it_came(serve, pair):
         "a=1; Expires=Thu, 01 Jan 1970 00:00:01 GMT",
         "a=1; Domain=other.test",
         "a=" + "x" * 5000,
-        "a b\\é=1",
+        "a=1; Expires=Thu, 01 Jan 1970 00:00:00 GMT",
         ";;=",
     ],
     ids=range(8),
@@ -54,6 +59,62 @@ async def test_a_cookie_that_does_not_apply_is_dropped_in_silence(serve, caplog,
 async def test_a_later_cookie_replaces_an_earlier_one_and_joins_the_users(serve):
     site = await serve({"/": sets("a=1", to="/2"), "/2": sets("a=2"), "/echo": echo})
     assert (await fetched(site, headers={"Cookie": "mine=1"})).text == "mine=1; a=2"
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        "Expires=Thu, 01 Jan 1970 00:00:00 GMT",
+        "expires=Thu, 01-Jan-70 00:00:00 GMT",
+        "Expires=Wed, 31 Dec 1969 23:59:59 GMT",
+        "Expires=Mon, 01 Jan 0001 00:00:00 GMT",
+        "Expires=Thu Jan  1 00:00:00 1970",
+        "Max-Age=-1; Expires=Fri, 31 Dec 9999 23:59:59 GMT",
+    ],
+)
+async def test_a_cookie_is_deleted_by_an_end_in_the_past(serve, end):
+    site = await serve({"/": sets("a=1", "b=2", to="/2"), "/2": sets(f"a=; {end}"), "/echo": echo})
+    assert (await fetched(site)).text == "b=2"
+
+
+@pytest.mark.parametrize(
+    ("path", "sent"),
+    [
+        ("/caf%C3%A9", "a=deep; a=root"),
+        ("/caf%C3%A9/x?q", "a=deep; a=root"),
+        ("/caf%C3%A9s", "a=root"),
+        ("/set/x", "here=1; a=root"),
+    ],
+)
+async def test_paths_are_compared_as_sent_and_the_longest_comes_first(serve, path, sent):
+    cookies = ("a=root; Path=/", "a=deep; Path=/caf%C3%A9", "here=1")
+    site = await serve({"/set/it?to=/a/b": sets(*cookies, to=path), "*": echo})
+    assert (await fetched(site.url("/set/it?to=/a/b"))).text == sent
+
+
+def test_a_secure_cookie_is_set_and_sent_over_https_alone():
+    jar = CookieJar()
+    jar.store("https://site.test/", ["a=1; Secure", "b=2"])
+    jar.store("http://site.test/", ["a=planted", "c=3; Secure"])
+    assert (jar.header("https://site.test/"), jar.header("http://site.test/")) == (
+        "a=1; b=2",
+        "b=2",
+    )
+
+
+def test_a_domain_is_no_address_and_no_top_level_name():
+    jar = CookieJar()
+    jar.store("http://127.0.0.1/", ["a=1; Domain=0.0.1"])
+    jar.store("http://site.test/", ["a=1; Domain=test"])
+    assert list(jar) == []
+
+
+def test_a_full_jar_drops_the_cookies_that_were_set_longest_ago():
+    jar = CookieJar()
+    for n in range(1000):
+        jar.store("http://site.test/", [f"c{n}=1", "session=1"])
+    names = [cookie.name for cookie in jar]
+    assert (len(names), {"c0", "c999", "session"} & set(names)) == (180, {"c999", "session"})
 
 
 async def test_only_a_domain_cookie_reaches_a_subdomain(serve, monkeypatch):

@@ -139,6 +139,21 @@ async def test_cookies_pass_between_the_crawl_and_its_scripts(client, serve):
     assert not any("Cookie" in hit.headers for hit in site.log)
 
 
+async def test_cookies_keep_their_quotes_when_a_script_sets_the_first(client, serve):
+    code = """document.cookie = 'a="x y"'; await outcome("/api"); show("<a href=/next>n</a>")"""
+    site = await serve({"/": shell(code), "/api": reply(Set_Cookie='b="z"'), "/next": links()})
+    await crawled(client, site.url())
+    assert header(site, "/next", "Cookie") == 'a="x y"; b="z"'
+
+
+async def test_a_cookie_that_the_server_deletes_leaves_the_page_too(client, serve):
+    page = shell('await outcome("/out"); show(`<p>left: ${document.cookie}</p>`)')
+    site = await serve(
+        {"/": reply(page, Set_Cookie="a=1"), "/out": reply(Set_Cookie="a=; Max-Age=0")}
+    )
+    assert (await client.fetch(site.url())).text == "left:"
+
+
 async def test_a_script_that_navigates_is_a_redirect(client, serve):
     other = await serve({"/": links()})
     moves = {"/on": "/target", "/off": other.url(), "/banned": "/private", "/loop": "/loop"}

@@ -6,11 +6,8 @@ import urllib.parse
 import urllib.request
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
-from http.cookies import Morsel
 from pathlib import Path
 
-import aiohttp
-from aiohttp._cookie_helpers import _COOKIE_NAME_RE
 from multidict import CIMultiDict
 from yarl import URL
 
@@ -62,17 +59,6 @@ def _trusting(ca_file: Path) -> ssl.SSLContext:
         )
         raise OptionError("ca_file", f"cannot read {ca_file}: {problem}") from None
     return context
-
-
-class _Jar(aiohttp.CookieJar):
-    def _build_morsel(self, cookie: "Morsel[str]") -> "Morsel[str]":
-        # A value goes back as it came. aiohttp either adds quotes or takes them off.
-        return cookie
-
-
-def _is_cookie(line: str) -> bool:
-    # aiohttp would log a bad name, and so put a site's text on stderr.
-    return line.isprintable() and bool(_COOKIE_NAME_RE.match(line.partition("=")[0].strip()))
 
 
 class Credentials:
@@ -155,16 +141,10 @@ class Credentials:
         headers = self._common.copy()
         headers.update(request.headers or {})
         headers.update(self.secrets(request))
-        if jar and (cookies := jar.filter_cookies(URL(request.target, encoded=True))):
-            pairs = [f"{name}={cookie.coded_value}" for name, cookie in cookies.items()]
-            headers["Cookie"] = "; ".join([*headers.getall("Cookie", ()), *pairs])
+        if jar and (cookies := jar.header(request.target)):
+            headers["Cookie"] = "; ".join([*headers.getall("Cookie", ()), cookies])
         return headers
 
     def keep_cookies(self, request: Request, response: Response) -> None:
         if "Set-Cookie" in response.headers and self._config.cookies and request.cookies:
-            # A jar for each site: none can plant a cookie in another, or crowd its cookies out.
-            site = request.site
-            if site.jar is None:
-                site.jar = _Jar(unsafe=True)
-            lines = list(filter(_is_cookie, response.headers.getall("Set-Cookie")))
-            site.jar.update_cookies_from_headers(lines, URL(request.target, encoded=True))
+            request.site.jar.store(request.target, response.headers.getall("Set-Cookie"))

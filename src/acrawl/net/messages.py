@@ -11,11 +11,10 @@ from multidict import CIMultiDict, CIMultiDictProxy
 from acrawl.base import urls
 from acrawl.base.page import Error, Redirect, Skip, Source
 from acrawl.net.addresses import is_private
+from acrawl.net.cookies import CookieJar
 
 if TYPE_CHECKING:
     from asyncio import Future
-
-    from aiohttp import CookieJar
 
 NO_HEADERS: CIMultiDictProxy[str] = CIMultiDictProxy(CIMultiDict())
 REDIRECTS = frozenset((301, 302, 303, 307, 308))
@@ -34,7 +33,8 @@ class SiteSession:
         self.given = given
         #: Whether the user chose plain http, so that secrets may travel on it.
         self.plain = False
-        self.jar: CookieJar | None = None
+        #: A jar for each site: none can plant a cookie in another, or crowd its cookies out.
+        self.jar = CookieJar()
         #: A seed for each distinct scope, by its folder.
         self.seeds: dict[str, Seed] = {}
 

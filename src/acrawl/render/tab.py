@@ -37,7 +37,7 @@ def _script() -> str:
 class Tab:
     def __init__(self, context: BrowserContext, session: CDPSession, site: SiteSession) -> None:
         self.site = site
-        self.cookies = Cookies(site)
+        self.cookies = Cookies(site.jar)
         self.frame = ""
         #: How many pages it has shown.
         self.uses = 0
