@@ -7,11 +7,12 @@ MAX_REPEATED = 1_000_000
 
 
 class Paragraph:
-    __slots__ = ("_repeated", "_starts", "pieces", "styles")
+    __slots__ = ("_repeated", "_starts", "in_code", "pieces", "styles")
 
     def __init__(self) -> None:
         self.pieces: list[str] = []
         self.styles: list[Style] = []
+        self.in_code = False
         self._starts: list[int] = []
         self._repeated = 0
 
@@ -29,28 +30,34 @@ class Paragraph:
     # A code span holds nothing but text. It is always the innermost style, and is cut in two
     # around anything else.
 
+    def open_code(self) -> None:
+        self.in_code = True
+        self.open(CODE)
+
+    def close_code(self) -> None:
+        self.in_code = False
+        self.close()
+
     def open_link(self, style: Style) -> None:
-        in_code = self._pause_code()
+        if self.in_code:
+            self.close()
         self.open(style)
-        if in_code:
+        if self.in_code:
             self.open(CODE)
 
     def close_link(self) -> None:
-        in_code = self._pause_code()
         self.close()
-        if in_code:
+        if self.in_code:
+            self.close()
             self.open(CODE)
 
     def add_markup(self, markup: str) -> None:
-        in_code = self._pause_code()
-        self.pieces.append(markup)
-        if in_code:
-            self.open(CODE)
-
-    def _pause_code(self) -> bool:
-        if in_code := CODE in self.styles:
-            self.close()
-        return in_code
+        pieces = self.pieces
+        if self.in_code:
+            if len(pieces) > (start := self._starts[-1]):
+                pieces[start:] = [styled("".join(pieces[start:]), CODE)]
+            self._starts[-1] = len(pieces) + 1
+        pieces.append(markup)
 
     def ends_in_break(self) -> bool:
         return BREAK in self.pieces[-2:] and self.pieces[-1].isspace()

@@ -51,7 +51,7 @@ class Writer:
         self.blocks: list[Block] = []
         self.paragraph = Paragraph()
         self.pieces = self.paragraph.pieces
-        self.in_code = self.in_link = False
+        self.in_link = False
         self.items: list[list[Block]] | None = None
         self.rows: list[tables.Row] | None = None
         self.depth = self.tables_seen = 0
@@ -74,33 +74,44 @@ class Writer:
     def walk(self, node: LexborNode | None) -> None:
         """Write a node and its later siblings. Most of the time is spent in this loop."""
         pieces, repeats = self.pieces, self.repeats
-        stack: list[tuple[LexborNode, Leave | None]] = []
+        stack: list[tuple[LexborNode | None, Leave | None]] = []
+        end_block = self.flush
         while True:
-            if node is None:
-                if not stack:
-                    return
-                node, leave = stack.pop()
-                if leave is not None:
-                    leave()
-            elif (text := node.text_content) is not None:
-                if text.isspace():
-                    if pieces:
-                        pieces.append(" ")
-                elif self.in_code or find_special(text):
-                    self.add_text(text, node)
-                else:
-                    pieces.append(text)
-            elif not (repeats and node.mem_id in repeats):
-                handler = self.handlers.get(node.tag)
-                leave = None if handler is None else handler(self, node)
-                if leave is not None or handler is None:
-                    stack.append((node, leave))
+            while node is not None:
+                if (text := node.text_content) is not None:
+                    if text.isspace():
+                        if pieces:
+                            pieces.append(" ")
+                    elif text.isalnum() or not find_special(text):
+                        pieces.append(text)
+                    else:
+                        self.add_text(text, node)
+                elif repeats and node.mem_id in repeats:
+                    pass
+                elif (handler := self.handlers.get(node.tag)) is None:
+                    if (after := node.next) is not None:
+                        stack.append((after, None))
                     node = node.first_child
                     continue
-            node = node.next
+                elif handler is _enter_block:
+                    if pieces:
+                        end_block()
+                    stack.append((node.next, end_block))
+                    node = node.first_child
+                    continue
+                elif (leave := handler(self, node)) is not None:
+                    stack.append((node.next, leave))
+                    node = node.first_child
+                    continue
+                node = node.next
+            if not stack:
+                return
+            node, leave = stack.pop()
+            if leave is not None and (pieces or leave is not end_block):
+                leave()
 
     def add_text(self, text: str, node: LexborNode) -> None:
-        if self.in_code:
+        if self.paragraph.in_code:
             self.pieces.append(without_controls(text))
         elif ("\\" in text or "$" in text) and (formula := formulas.from_text(text, node)):
             self.add_formula(formula)
@@ -122,33 +133,28 @@ class Writer:
 
     def enter_style(self, node: LexborNode) -> Leave | None:
         style = _STYLES[node.tag]
-        if self.in_code or self.paragraph.styles or (text := only_text(node)) is None:
+        if self.paragraph.styles or (text := only_text(node)) is None:
             return self.open_style(style)
         self.pieces.append(styled(escape(text), style))
         return None
 
     def open_style(self, style: Style) -> Leave:
-        if self.in_code or style in self.paragraph.styles:
+        if self.paragraph.in_code or style in self.paragraph.styles:
             return _nothing
         self.paragraph.open(style)
         return self.paragraph.close
 
     def enter_code(self, node: LexborNode) -> Leave | None:
-        if self.in_code or (text := only_text(node)) is None:
+        if self.paragraph.in_code or (text := only_text(node)) is None:
             return self.open_code()
         self.pieces.append(styled(without_controls(text), CODE))
         return None
 
     def open_code(self) -> Leave:
-        if self.in_code:
+        if self.paragraph.in_code:
             return _nothing
-        self.paragraph.open(CODE)
-        self.in_code = True
-        return self.close_code
-
-    def close_code(self) -> None:
-        self.paragraph.close()
-        self.in_code = False
+        self.paragraph.open_code()
+        return self.paragraph.close_code
 
     def enter_link(self, node: LexborNode) -> Leave | None:
         href, text = node.attrs.get("href"), only_text(node)
@@ -160,8 +166,10 @@ class Writer:
         if (self.heading is not None and href[0] == "#") or not (url := self.targets.get(href)):
             return _nothing
         style = (LINK, f"]({url})")
-        if text is not None and not self.in_code:
-            self.pieces.append(styled(escape(text), style))
+        if text is not None:
+            paragraph = self.paragraph
+            text = styled(without_controls(text), CODE) if paragraph.in_code else escape(text)
+            paragraph.add_markup(styled(text, style))
             return None
         self.in_link = True
         self.paragraph.open_link(style)
@@ -337,6 +345,7 @@ class Writer:
         self.blocks += caption + tables.table(rows, has_tables=self.tables_seen > tables_seen)
 
 
+_enter_block = Writer.enter_block
 _INLINE_HANDLERS: dict[str | None, Handler] = {
     **dict.fromkeys(INVISIBLE, Writer.skip),
     **dict.fromkeys(_STYLES, Writer.enter_style),
