@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+import acrawl
 from acrawl.content.chunks import chunks_of
 from acrawl.content.outline import from_markdown, markdown_of
 from acrawl.content.template import Template, fingerprints, on_most_pages
@@ -43,6 +44,14 @@ def test_chunks_end_at_sections_and_carry_their_heading_path():
         (["Guide", "Set up a_b"], "## Set *up* `a_b`\n\nTwo"),
         (["Other"], "# Other\n\nThree"),
     ]
+
+
+def test_each_chunk_of_a_table_has_all_its_header_rows():
+    head = "<thead><tr><th rowspan=2>Model<th colspan=2>Flow<tr><th>Min<th>Max</thead>"
+    html = f"<table>{head}" + "<tr><td>P1<td>1<td>5" * 100
+    chunks = cut(acrawl.parse(html, extract="markdown").markdown, 300)
+    assert len(chunks) > 3
+    assert {chunk.split("\n")[0] for chunk in chunks} == {"| Model | Flow<br>Min | Flow<br>Max |"}
 
 
 def test_a_comment_in_code_is_no_heading():

@@ -41,6 +41,11 @@ def found(source, page="/a/b"):
         ('<map><area href="/m"></map><iframe src="/i"></iframe><iframe></iframe>', ["/m", "/i"]),
         ('<frameset><frame src="/f"></frameset>', ["/f"]),
         ('<link href="/s.css"><img src="/i"><script>"<a href=/s>"</script><!--<a href=/c>-->', []),
+        ('<link rel="Next" href="/2"><link rel=prev href="/0"><a href="/0">', ["/0", "/2"]),
+        ('<link rel=alternate hreflang=de href="/de"><link rel=canonical href=c>', ["/de", "/a/c"]),
+        ('<link rel=canonical href="b"><link rel=shortlink href="/?p=1">', []),
+        ('<link rel=alternate type="application/rss+xml" hreflang=de href="/feed">', []),
+        ('<link rel="alternate stylesheet" href="/s"><link rel=alternate media=x href=/m>', []),
         ('<?xml version="1.0"?><html><a href="/x">', ["/x"]),
     ],
 )
@@ -64,6 +69,11 @@ async def test_a_refresh_header_is_a_link_that_ignores_the_base(serve):
     site = await serve({"/": page, "/next": links()})
     lines = await crawled(site)
     assert (list(lines), lines["/"].nofollow) == (["/", "/next"], [site.url("/v2/x")])
+
+
+async def test_a_page_that_only_the_head_leads_to_is_crawled(serve):
+    site = await serve({"/": '<link rel="next" href="/2">one', "/2": "two"})
+    assert list(await crawled(site)) == ["/", "/2"]
 
 
 def test_a_refresh_in_noscript_leaves_the_page_its_text():

@@ -95,6 +95,31 @@ def test_styles(html, expected):
     blob=('<img src="data:image/png;base64,AAAA" alt="a">', "a"),
     lazy=('<img src="blank.gif" data-src="/i.png">', "![](https://site.test/i.png)"),
     srcset=('<img src="data:," srcset="/i.png 1x, /j.png 2x">', "![](https://site.test/i.png)"),
+    picture=(
+        '<picture><source srcset="/i.webp 1x, /j.webp 2x"><img alt="a"></picture>',
+        "![a](https://site.test/i.webp)",
+    ),
+    lazy_picture=(
+        '<picture><source data-srcset="/i.webp"><img src="/img/blank.gif"></picture>',
+        "![](https://site.test/i.webp)",
+    ),
+    any_lazy_name=('<img src="data:," nitro-lazy-src="/i">', "![](https://site.test/i)"),
+    file_in_data=('<img data-id="7" data-echo="/i.jpg">', "![](https://site.test/i.jpg)"),
+    not_the_fallback=('<img src="/i" data-fallback-src="/j">', "![](https://site.test/i)"),
+    noscript_twin=(
+        '<img src="data:,"><noscript><img src="/i" alt="a"></noscript>',
+        "![](https://site.test/i)",
+    ),
+    noscript_alone=(
+        '<div></div><noscript><img src="/i.png" alt="a"></noscript>',
+        "![a](https://site.test/i.png)",
+    ),
+    counter=('<p></p><noscript><img src="/hit?id=1" alt="a"></noscript>', ""),
+    emoji=('a <img class="emoji" src="/e.svg" alt="😄">', "a 😄"),
+    way_back=('a <a href="#ref1">↩</a>', "a"),
+    video=('<video><source src="/v.mp4">no</video>', "[Video](https://site.test/v.mp4)"),
+    player=('<iframe src="/embed/1" title="a"></iframe>', "[a](https://site.test/embed/1)"),
+    other_frame=('<iframe src="/ad" title="a"></iframe>', ""),
     pixel=('<img src="/t.gif" width="1" height="1">', ""),
 )
 def test_links_and_images(html, expected):
@@ -130,6 +155,25 @@ def test_lists_and_quotes(html, expected):
         '<table><tr><td class="linenos"><pre>1\n2</pre><td><pre>a\nb</pre></table>',
         "```\na\nb\n```",
     ),
+    numbered_with_a_title=(
+        '<div class="language-py"><table><tr><th colspan=2>a_.py<tr><td class="linenos"><div>'
+        '<pre>7\n8</pre></div><td class="code"><div><pre><code>a\nb\n</code></pre></div></table>',
+        "a\\_.py\n\n```py\na\nb\n```",
+    ),
+    unnamed_number_column=(
+        "<table><tr><td><pre>1\n2\n</pre><td><pre>a\nb</pre></table>",
+        "```\na\nb\n```",
+    ),
+    a_row_for_each_line=(
+        '<table><tr><td class="blob-num"><td class="blob-code">a<tr><td class="blob-num">'
+        '<td class="blob-code">\n<tr><td class="blob-num"><td class="blob-code">  b</table>',
+        "```\na\n\n  b\n```",
+    ),
+    unselectable_numbers=(
+        '<pre><span style="user-select:none"> 9</span>a\n<span style="user-select:none">+</span>b',
+        "```\na\n+b\n```",
+    ),
+    a_number_as_code=('<pre><code class="line-numbers">42</code></pre>', "```\n42\n```"),
     in_an_item=("<ul><li>a<pre>b\n\n c</pre></ul>", "- a\n\n  ```\n  b\n\n   c\n  ```"),
 )
 def test_code_blocks(html, expected):
@@ -143,6 +187,15 @@ def test_code_blocks(html, expected):
     github=('<div class="highlight highlight-source-rust"><pre>a', "rust"),
     brush=('<pre class="brush: js notranslate">a', "js"),
     attribute=('<pre data-language="go">a', "go"),
+    lang=('<pre lang="ruby">a', "ruby"),
+    any_attribute=('<pre data-enlighter-language="zeek">a', "zeek"),
+    mediawiki=('<div class="mw-highlight mw-highlight-lang-lua"><pre>a', "lua"),
+    crayon=('<pre class="toolbar:2 lang:ps">a', "ps"),
+    bare=('<pre><code class="hljs python">a', "python"),
+    suffix=('<pre class="src src-sh">a', "sh"),
+    bare_on_a_wrapper=('<figure class="highlight yaml"><pre>a', "yaml"),
+    stated_before_hinted=('<div class="language-zeek"><pre class="css">a', "zeek"),
+    locale=('<div lang="en" class="lang-en"><pre lang="de" class="border-r">a', ""),
     none=('<div class="highlight-default"><pre>a', ""),
     prose=('<body class="lang-en"><pre>a', ""),
     not_a_name=('<pre data-lang="a`\nb">a', ""),
@@ -151,11 +204,58 @@ def test_a_fence_names_its_language(html, expected):
     assert convert(html) == f"```{expected}\na\n```"
 
 
+def test_a_bar_above_the_code_names_its_language():
+    assert convert("<div><div>Rust</div><pre>a</pre></div>") == "Rust\n\n```rust\na\n```"
+
+
+@cases(
+    titled=(
+        '<div class="admonition danger"><p class="admonition-title">a</p><p>b</p></div><p>c',
+        "> **Danger: a**\n>\n> b\n\nc",
+    ),
+    titled_by_its_kind=(
+        '<div class="theme-admonition-tip alert alert--success"><div class="admonitionHeading_x">'
+        '<svg></svg>tip</div><div class="admonitionContent_y">a</div></div>',
+        "> **Tip**\n>\n> a",
+    ),
+    untitled=('<aside class="callout callout-warning">a</aside>', "> **Warning**\n>\n> a"),
+    says_its_kind=('<p class="note"><b>Note:</b> a</p>', "> **Note:** a"),
+    own_kind=(
+        '<div class="admonition x"><p class="admonition-title">a</p>b</div>',
+        "> **A**\n>\n> b",
+    ),
+    docbook=('<div class="caution"><h3 class="title">Caution</h3>a</div>', "> **Caution**\n>\n> a"),
+    asciidoctor=(
+        '<div class="admonitionblock tip"><table><tr><td class="icon"><div class="title">Tip</div>'
+        '<td class="content">a</table></div>',
+        "> **Tip**\n>\n> a",
+    ),
+    folded=('<details class="bug"><summary>a</summary>b</details>', "> **Bug: a**\n>\n> b"),
+    plain_details=("<details><summary>a</summary>b</details>", "**a**\n\nb"),
+    a_whole_article=('<div class="note"><h1>a</h1>b</div>', "# a\n\nb"),
+    other_classes=('<div class="info example footnote message">a</div>', "a"),
+)
+def test_an_admonition_is_a_quote_that_names_its_kind(html, expected):
+    assert convert(html) == expected
+
+
 @cases(
     spans=(
         "<table><caption>t</caption><tr><th colspan=2>a<th>b<tr><td rowspan=2><p>c</p><p>d</p>"
         "<td>e|f<td><code>|</code><tr><td>-<td>1.</table>",
-        "t\n\n| a |  | b |\n| --- | --- | --- |\n| c<br>d | e\\|f | `\\|` |\n|  | - | 1. |",
+        "t\n\n| a | a | b |\n| --- | --- | --- |\n| c<br>d | e\\|f | `\\|` |\n| c<br>d | - | 1. |",
+    ),
+    two_header_rows=(
+        "<table><tr><th rowspan=2>a<th colspan=2>b<tr><th>c<th>d<tr><td>1<td colspan=2>2",
+        "| a | b<br>c | b<br>d |\n| --- | --- | --- |\n| 1 | 2 | 2 |",
+    ),
+    names_and_units=(
+        "<table><thead><tr><td>a<td>b<tr><td>kg<td>m<tbody><tr><td>1<td>2",
+        "| a<br>kg | b<br>m |\n| --- | --- |\n| 1 | 2 |",
+    ),
+    title_of_rows=(
+        "<table><tr><th>a<th>b<tr><th colspan=2>c<tr><td>1<td>2",
+        "| a | b |\n| --- | --- |\n| c |  |\n| 1 | 2 |",
     ),
     no_header=("<table><tr><td>a<td>b<tr><td>c", "|  |  |\n| --- | --- |\n| a | b |\n| c |  |"),
     bold_header=(
@@ -191,6 +291,31 @@ def test_tables(html, expected):
 
 
 @cases(
+    labelled_icon=('<svg aria-label="Included"><path/></svg>', "Included"),
+    titled_icon=("<svg><title>No</title></svg>", "No"),
+    tick=('<i class="fa fa-check"></i>', "✓"),
+    cross=('<svg><use href="#icon-x"/></svg>', "✗"),
+    other_icon=('<i class="no-border px-2 checkout"></i>', ""),
+    checkbox=("<input type=checkbox checked disabled>", "☑"),
+    field=('<input value="*3">', "\\*3"),
+    meter=('<meter value="3" max="5"></meter>', "3/5"),
+    table=("<table><tr><th>x<th>y<tr><td>1<td>2|3</table>", "x, y<br>1, 2\\|3"),
+    code_in_a_list=("<ul><li>x<pre>*y*\n z</pre></ul>", "- x<br>`*y*`<br>` z`"),
+)
+def test_a_cell_keeps_its_meaning_whatever_it_is_made_of(html, expected):
+    markdown = convert(f"<table><tr><th>a<th>b<tr><td>c<td>{html}</table>")
+    assert markdown == f"| a | b |\n| --- | --- |\n| c | {expected} |"
+
+
+def test_spans_do_not_multiply_a_table_without_end():
+    html = "<table><tr>" + f"<th rowspan=0>{'a' * 250}" * 10 + "<tr><td>x" * 2000
+    assert len(convert(html)) < 10 * len(html)
+
+
+MATHJAX = '<script src="/js/MathJax.js"></script>'
+
+
+@cases(
     katex=(
         '<span class="katex"><span class="katex-mathml"><math><semantics><mi>x</mi>'
         '<annotation encoding="application/x-tex">x_1^*</annotation></semantics></math></span>'
@@ -210,6 +335,15 @@ def test_tables(html, expected):
         "$\\frac{x^{2}}{\\sqrt{y}}$",
     ),
     markup=('<math alttext="<img src=x> [a](b)"></math>', "$< img src=x> [a] (b)$"),
+    in_prose=("a $$ H_{n} = \\sum_{k} $$ b_", "a\n\n$$H_{n} = \\sum_{k}$$\n\nb\\_"),
+    typeset=(MATHJAX + "*\\(a_1\\), <i>$b*c$</i>", "\\*$a_1$, *$b*c$*"),
+    over_lines=(MATHJAX + "<p>\\[ a \\\\<br>b_1 \\] c", "$$a \\\\ b_1$$\n\nc"),
+    environment=(
+        MATHJAX + "a \\begin{align}b_1\\end{align}",
+        "a\n\n$$\\begin{align}b_1\\end{align}$$",
+    ),
+    prices=(MATHJAX + "$5* or $6*, $$ <br>*", "$5\\* or $6\\*, $$  \n\\*"),
+    code=(MATHJAX + "<code>\\(a\\)</code>", "`\\(a\\)`"),
     not_math=("<span>\\(a\\)</span>", "\\\\(a\\\\)"),
 )
 def test_math(html, expected):

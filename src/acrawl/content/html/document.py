@@ -3,26 +3,29 @@
 import re
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from acrawl.base import urls
 from acrawl.base.parser import parse_html
-from acrawl.content.html.text import block_text, squeeze
+from acrawl.content.html.nodes import Attributes, is_hidden
+from acrawl.content.html.reading import Reading, read
+from acrawl.content.html.shadow import attach_shadow_roots
+from acrawl.content.html.text import block_text, by_tag_id, squeeze
 
-Attributes = dict[str, str | None]
+__all__ = ["Attributes", "Document", "is_hidden"]
 
-_LINK, _NOTED, _KEPT = range(3)
-#: What the one pass over a tree does with an element, by its tag's number. A selector for this many
-#: tags is slower than the pass.
-_ROLES = {
-    LexborHTMLParser("").create_node(tag).tag_id: role
-    for role, tags in enumerate(
-        ("a area", "base frame iframe meta title", "h1 h2 h3 h4 h5 h6 link p")
-    )
-    for tag in tags.split()
+#: The elements that one pass over a tree collects, by kind. A selector for this many is slower.
+_KINDS = {
+    "anchors": "a area frame iframe",
+    "headings": "h1 h2 h3 h4 h5 h6",
+    **{tag: tag for tag in "base button dt label link meta p template title".split()},  # noqa: SIM905
 }
+_KIND_OF = by_tag_id({tag: kind for kind, tags in _KINDS.items() for tag in tags.split()})
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_QUERY = re.compile(r"\s*+(?:https?:|(?![a-z][\w+.-]*:))[^?#]*\?([^#]*)", re.IGNORECASE)
 _REFRESH = re.compile(
     r"""\s*+[\d.]++(?=[;,\s])\s*+[;,]?+\s*+(?:url\s*=\s*)?+(?:'([^']*)|"([^"]*)|(.+))""",
     re.IGNORECASE | re.DOTALL,
@@ -32,64 +35,73 @@ _JSON_WRAPPING = re.compile(
 )
 #: Levels of JSON-LD. Much deeper, and a reader of the line would run out of stack.
 MAX_JSON_DEPTH = 64
-_HIDDEN_STYLE = re.compile(r"(?:^|;)\s*display\s*:\s*none", re.IGNORECASE)
 
 
 class Document:
     """A page's tree and address, and what one pass over the tree finds.
 
-    Finding the main content prunes the tree, so it comes last; a property read before keeps its
-    value.
+    `html` is text or UTF-8, and `encoding` names the codec in which the page was sent. Finding the
+    main content prunes the tree, so it comes last; a property read before keeps its value.
     """
 
-    def __init__(self, html: str | bytes, url: str, refresh_header: str | None = None) -> None:
+    def __init__(
+        self,
+        html: str | bytes,
+        url: str,
+        refresh_header: str | None = None,
+        encoding: str = "utf-8",
+    ) -> None:
         self.tree = parse_html(html)
+        self.source = html
         self.url = url
         #: What relative URLs are resolved against.
         self.base = url
-        self.title: str | None = None
-        #: Where each link, frame and refresh leads, as written.
+        self._query_encoding = None if encoding.startswith("utf") else encoding
+        #: Where each link, frame and refresh leads, as written but for `encoded`.
         self.hrefs: list[str] = []
         #: The places in `hrefs` of the links that are marked nofollow.
         self.nofollow: set[int] = set()
         #: Each lower-cased `name` or `property` with its `content`.
         self.meta_tags: list[tuple[str, str]] = []
-        self._has_base = self._has_title = False
-        #: The headings, paragraphs and `link` elements.
-        self.outline: list[LexborNode] = []
+        #: The elements of each of `_KINDS`, in document order.
+        self.elements = self._collect()
+        if attach_shadow_roots(self.elements["template"]):
+            self.elements = self._collect()
         # A header is read before the page, so <base> does not apply to it.
         if refresh_header and (target := self.resolve(_refresh_target(refresh_header))):
             self.hrefs.append(target)
-        if root := self.tree.root:
-            self._survey(root)
+        title = next((node for node in self.elements["title"] if not _is_foreign(node)), None)
+        self.title = (title and squeeze(title.text())) or None
+        self._note_base()
+        for node in self.elements["meta"]:
+            self._note_meta(node.attributes)
+        self._note_anchors()
 
-    def _survey(self, root: LexborNode) -> None:
-        hrefs, roles = self.hrefs, _ROLES
-        for node in root.traverse():
-            if (tag := node.tag_id) not in roles:
-                continue
-            if (role := roles[tag]) == _KEPT:
-                self.outline.append(node)
-            elif role == _NOTED:
-                self._note(node, node.attributes)
-            elif "href" in (attributes := node.attributes):
+    def _collect(self) -> dict[str, list[LexborNode]]:
+        found: dict[str, list[LexborNode]] = {kind: [] for kind in _KINDS}
+        kind_of = _KIND_OF
+        for node in self.tree.root.traverse() if self.tree.root else ():
+            if node.tag_id in kind_of:
+                found[kind_of[node.tag_id]].append(node)
+        return found
+
+    def _note_base(self) -> None:
+        for node in self.elements["base"]:
+            if "href" in (attributes := node.attributes):
+                self.base = self.resolve(attributes["href"]) or self.url
+                return
+
+    def _note_anchors(self) -> None:
+        hrefs = self.hrefs
+        for node in self.elements["anchors"]:
+            if "href" in (attributes := node.attributes):
                 if "rel" in attributes and "nofollow" in (attributes["rel"] or "").lower():
                     self.nofollow.add(len(hrefs))
                 hrefs.append(attributes["href"] or "")
-
-    def _note(self, node: LexborNode, attributes: Attributes) -> None:
-        tag = node.tag
-        if tag == "meta":
-            self._note_meta(attributes)
-        elif tag == "title":
-            if not self._has_title and not _is_foreign(node):
-                self._has_title, self.title = True, squeeze(node.text()) or None
-        elif tag == "base":
-            if not self._has_base and "href" in attributes:
-                self._has_base = True
-                self.base = urls.resolve(self.url, attributes["href"] or "") or self.url
-        elif tag in ("frame", "iframe") and (source := attributes.get("src")):
-            self.hrefs.append(source)
+            elif (source := attributes.get("src")) and node.tag in ("frame", "iframe"):
+                hrefs.append(source)
+        if self._query_encoding:
+            self.hrefs = [*map(self.encoded, hrefs)]
 
     def _note_meta(self, attributes: Attributes) -> None:
         if (content := attributes.get("content")) is None:
@@ -103,7 +115,15 @@ class Document:
 
     def resolve(self, href: str | None) -> str | None:
         """The http(s) URL that an attribute leads to, without its fragment."""
-        return urls.resolve(self.base, href) if href else None
+        return urls.resolve(self.base, self.encoded(href)) if href else None
+
+    def encoded(self, href: str) -> str:
+        """An href with its query escaped in the page's encoding, as a browser sends it."""
+        encoding = self._query_encoding
+        if not encoding or href.isascii() or not (found := _QUERY.match(href)):
+            return href
+        query = _NOT_ASCII.sub(lambda run: _escaped(run[0], encoding), found[1])
+        return href[: found.start(1)] + query + href[found.end(1) :]
 
     @cached_property
     def meta(self) -> dict[str, str]:
@@ -128,14 +148,27 @@ class Document:
         return blocks
 
     @cached_property
+    def reading(self) -> Reading:
+        """The body with its panels open. Read this before looking for text in the tree."""
+        return read(self.tree, self.elements, self.meta.get("generator", ""))
+
+    @cached_property
     def text(self) -> str:
         """All visible text, a line per block."""
-        body = self.tree.body
-        if body is None:
+        if (body := self.reading.body) is None:
             return ""
-        hidden = {node.mem_id for node in body.css('[hidden],[style*="none" i]') if is_hidden(node)}
         # A page that hides everything shows it once its scripts have run.
-        return block_text([body], hidden) or block_text([body])
+        return block_text([body], self.reading.hidden) or block_text([body])
+
+
+def _escaped(text: str, encoding: str) -> str:
+    """The URL standard's percent-encoding, which writes what an encoding lacks as `&#945;`."""
+    try:
+        return quote(text.encode(encoding), safe="!$%&()*+,/:;=?@[\\]^`{|}")
+    except (UnicodeError, LookupError):
+        if len(text) == 1:
+            return f"%26%23{ord(text)}%3B"
+        return "".join([_escaped(character, encoding) for character in text])
 
 
 def _refresh_target(instruction: str) -> str | None:
@@ -160,12 +193,3 @@ def _is_foreign(node: LexborNode) -> bool:
     while parent is not None and parent.tag not in ("head", "svg", "math"):
         parent = parent.parent
     return parent is not None and parent.tag != "head"
-
-
-def is_hidden(node: LexborNode) -> bool:
-    attributes = node.attributes
-    if "hidden" not in attributes:
-        return _HIDDEN_STYLE.search(attributes.get("style") or "") is not None
-    # React streams content in hidden elements named S:0, S:1 and so on, and then shows it.
-    is_streamed = (attributes.get("id") or "").startswith("S:")
-    return attributes["hidden"] != "until-found" and not is_streamed

@@ -1,5 +1,7 @@
 """The URLs that a page links to. This is the hottest code of a crawl."""
 
+from collections.abc import Iterator
+
 import can_ada
 
 from acrawl.base import urls
@@ -9,16 +11,40 @@ from acrawl.content.html.document import Document
 REMEMBERED = 30_000
 
 _ROOTED = ("/", "http://", "https://")
+#: The kinds of `link` element that lead to another page. Feeds, AMP and short links are copies.
+_PAGE_RELATIONS = frozenset(
+    """next prev previous first last start up index contents toc chapter section subsection appendix
+    glossary help canonical alternate""".split()  # noqa: SIM905
+)
 
 
 def find_links(doc: Document) -> tuple[list[str], list[str]]:
-    """All links, once each in document order, and those that are only ever marked nofollow."""
-    links = _resolved(doc.base, doc.hrefs)
+    """All links once each, and those that are only ever marked nofollow.
+
+    They are in document order, but those that only a `link` element has come last.
+    """
+    related = [*_related_pages(doc)]
+    links = _resolved(doc.base, doc.hrefs + related)
     if not doc.nofollow:
         return links, []
     plain = [href for place, href in enumerate(doc.hrefs) if place not in doc.nofollow]
-    followed = set(_resolved(doc.base, plain))
+    followed = set(_resolved(doc.base, plain + related))
     return links, [url for url in links if url not in followed]
+
+
+def _related_pages(doc: Document) -> Iterator[str]:
+    for node in doc.elements["link"]:
+        attributes = node.attributes
+        if (rel := attributes.get("rel")) in (None, "stylesheet", "preload"):
+            continue
+        relations = set(str(rel).lower().split())
+        if relations.isdisjoint(_PAGE_RELATIONS) or relations & {"stylesheet", "icon", "nofollow"}:
+            continue
+        is_page = attributes.get("type") in (None, "text/html", "application/xhtml+xml")
+        is_copy = "alternate" in relations and "hreflang" not in attributes
+        url = doc.resolve(attributes.get("href")) if is_page and not is_copy else None
+        if url and url != doc.url:
+            yield url
 
 
 class _Memory(dict[str, dict[str, str]]):

@@ -1,11 +1,13 @@
 """The parts of the record that are read straight off the tree."""
 
 import re
+from collections.abc import Container
 
 from selectolax.lexbor import LexborNode
 
 from acrawl.base.page import Anchor, Heading, Image, Record
 from acrawl.content.html.document import Document
+from acrawl.content.html.images import source_of
 from acrawl.content.html.text import block_text, squeeze
 
 # Directives that take a value, which a crawler's name before a colon must not be mistaken for.
@@ -30,24 +32,20 @@ def directives(doc: Document | None, header: str | None, token: str) -> set[str]
 
 def meta_part(doc: Document) -> Record:
     tree, meta = doc.tree, doc.meta
-    found: dict[str | None, list[LexborNode]] = {"p": [], "link": []}
-    headings: list[LexborNode] = []
-    for node in doc.outline:
-        found.get(node.tag, headings).append(node)
     root = tree.root.attributes if tree.root else {}
     record: Record = {
         "description": meta.get("description") or meta.get("og:description") or None,
         "lang": (root.get("lang") or root.get("xml:lang") or "").strip() or None,
         "meta": meta,
-        "headings": _headings(headings),
-        "paragraphs": len(found["p"]),
+        "headings": _headings(doc),
+        "paragraphs": len(doc.elements["p"]),
     }
-    return record | _related(doc, found["link"])
+    return record | _related(doc)
 
 
-def _related(doc: Document, links: list[LexborNode]) -> Record:
+def _related(doc: Document) -> Record:
     related: Record = {"hreflang": {}}
-    for node in links:
+    for node in doc.elements["link"]:
         attributes = node.attributes
         rel = (attributes.get("rel") or "").lower().split()
         if "canonical" in rel:
@@ -63,17 +61,18 @@ def _related(doc: Document, links: list[LexborNode]) -> Record:
     return related
 
 
-def _one_line(node: LexborNode) -> str:
+def _one_line(node: LexborNode, hidden: Container[int] = ()) -> str:
     first = node.first_child
-    is_plain = first is not None and first.is_text_node and first.next is None
-    return squeeze(node.text() if is_plain else block_text([node]))
+    text = first.text_content if first is not None and first.next is None else None
+    return squeeze(text if text and text.isascii() else block_text([node], hidden))
 
 
-def _headings(nodes: list[LexborNode]) -> list[Heading]:
+def _headings(doc: Document) -> list[Heading]:
+    controls = doc.reading.controls
     return [
         {"level": int((node.tag or "h1")[1]), "text": text}
-        for node in nodes
-        if (text := _one_line(node).removesuffix("¶").rstrip())
+        for node in doc.elements["headings"]
+        if (text := _one_line(node, controls).removesuffix("¶").rstrip())
     ]
 
 
@@ -94,10 +93,7 @@ def images(doc: Document) -> list[Image]:
     found: dict[str, Image] = {}
     for node in doc.tree.tags("img"):
         attributes = node.attributes
-        # A lazy image's `src` is a placeholder.
-        first_of_set = squeeze(attributes.get("srcset") or "").partition(" ")[0].rstrip(",")
-        sources = (*map(attributes.get, ("data-src", "data-lazy-src", "src")), first_of_set)
-        if url := next(filter(None, map(doc.resolve, sources)), None):
+        if url := doc.resolve(source_of(node, attributes)):
             alt = squeeze(attributes["alt"] or "") if "alt" in attributes else None
             found.setdefault(url, {"url": url, "alt": alt})
     return list(found.values())

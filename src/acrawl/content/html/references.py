@@ -139,9 +139,8 @@ def _is_mistake(scheme: str) -> bool:
 
 
 def _not_found_message(doc: Document) -> str | None:
-    tags = [node.tag for node in doc.outline]
-    if (paragraphs := tags.count("p")) > soft_404.MAX_PARAGRAPHS:
+    if (paragraphs := len(doc.elements["p"])) > soft_404.MAX_PARAGRAPHS:
         return None
-    h1s = (squeeze(node.text()) for node, tag in zip(doc.outline, tags, strict=True) if tag == "h1")
+    h1s = (squeeze(node.text()) for node in doc.elements["headings"] if node.tag == "h1")
     text = doc.text if len(doc.hrefs) <= _FEW_LINKS else ""
     return soft_404.not_found_message(doc.title, h1s, paragraphs, text)

@@ -1,7 +1,8 @@
 """Visible text, a line per block."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
+from typing import TypeVar
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -15,13 +16,43 @@ BLOCKS = frozenset(
 #: Elements whose content a reader never sees as text.
 INVISIBLE = frozenset(
     """script style template noscript noframes noembed iframe title desc datalist audio video canvas
-    rp annotation annotation-xml""".split()  # noqa: SIM905
+    rp rt rtc annotation annotation-xml""".split()  # noqa: SIM905
 )
+
+
+# Chinese characters, kana, and their punctuation. Korean has spaces.
+_UNSPACED = r"[\u2e80-\u312f\u31a0-\u9fff\uf900-\ufaff\uff01-\uff9f\U00020000-\U0003ffff]"
+
+#: It shows only at the end of a line, and keeps a search from finding its word.
+SOFT_HYPHEN = "\xad"
+
+T = TypeVar("T")
 
 
 def squeeze(text: str) -> str:
     """Each run of white space as one space, and none at the ends."""
     return " ".join(text.split())
+
+
+class LineJoiner:
+    """Takes out the line ends of the source where a script has no spaces between its words.
+
+    `closing` and `opening` are patterns of markup that may stand on either side of a line end.
+    """
+
+    def __init__(self, closing: str = "", opening: str = "") -> None:
+        line_start = rf"\n[ \t]*+(?={opening}{_UNSPACED})"
+        self._may_have_one = re.compile(line_start).search
+        self._line_end = re.compile(rf"({_UNSPACED}{closing})[ \t\n]*{line_start}")
+
+    def join(self, text: str) -> str:
+        return self._line_end.sub(r"\1", text) if self._may_have_one(text) else text
+
+
+def by_tag_id(values: Mapping[str, T]) -> dict[int, T]:
+    """A table by the numbers of tags, which cost a walk less than their names."""
+    tree = LexborHTMLParser("")
+    return {tree.create_node(tag).tag_id: value for tag, value in values.items()}
 
 
 _INLINE, _BLOCK, _PREFORMATTED, _SKIPPED = range(4)
@@ -30,16 +61,15 @@ _KIND_BY_NAME = {
     **dict.fromkeys(INVISIBLE, _SKIPPED),
     **dict.fromkeys(("pre", "listing", "xmp"), _PREFORMATTED),
 }
-# The walk goes by tag numbers, which cost less than names. A tag that the parser does not know has
-# an address for its number.
+# A tag that the parser does not know has an address for its number, and goes by its name.
 _KNOWN_TAGS = 1024
-_sample = LexborHTMLParser("")
-_KIND_BY_NUMBER = {_sample.create_node(tag).tag_id: kind for tag, kind in _KIND_BY_NAME.items()}
+_KIND_BY_NUMBER = by_tag_id(_KIND_BY_NAME)
 _KINDS = [_KIND_BY_NUMBER.get(number, _INLINE) for number in range(_KNOWN_TAGS)]
 
 # These stand for a line end and for a space in code while other white space is collapsed.
 _BREAK, _KEPT = "\0", "\1"
 _SPACES = re.compile("  +")
+_LINES = LineJoiner()
 
 
 def block_text(roots: Iterable[LexborNode], hidden: Container[int] = ()) -> str:
@@ -55,6 +85,8 @@ def block_text(roots: Iterable[LexborNode], hidden: Container[int] = ()) -> str:
             edge = _BREAK if kind else ""
             pieces += (edge, _inner(root, hidden, in_code=False), edge)
     text = _BREAK.join(filter(None, map(str.strip, "".join(pieces).split(_BREAK))))
+    if not text.isascii():
+        text = _LINES.join(text.replace(SOFT_HYPHEN, ""))
     for space in "\n\t\r\f\xa0":
         text = text.replace(space, " ")
     return _SPACES.sub(" ", text).replace(_BREAK, "\n").replace(_KEPT, " ")

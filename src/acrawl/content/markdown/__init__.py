@@ -13,7 +13,7 @@ __all__ = ["Block", "to_blocks", "to_markdown"]
 
 def to_blocks(roots: Iterable[LexborNode], doc: Document) -> list[Block]:
     """The top-level blocks under the nodes. The tree is left as it is."""
-    writer = Writer(doc.base)
+    writer = Writer(doc)
     for root in roots:
         writer.write(root)
     return writer.blocks

@@ -11,6 +11,11 @@ Block = str
 RULE = "---"
 
 _CLOSING_HASHES = re.compile(r"(?<![^ ])#+$")
+_NESTED_FENCE = re.compile(
+    r"^(?P<margin>[ >]*(?:(?:[-*]|\d+[.)]) [ >]*)*)(?P<ticks>`{3,}+)[^`\n]*\n"
+    r"(?P<code>(?s:.*?))\n[ >]*(?P=ticks)$",
+    re.MULTILINE,
+)
 _FILLED_LINE = re.compile(r"\n(?=[^\n])")
 
 
@@ -31,7 +36,8 @@ class List(str):
 
 
 class Table(str):
-    pass
+    #: The texts of its cells, before `|` is escaped.
+    rows: list[list[str]]
 
 
 class Quote(str):
@@ -108,7 +114,18 @@ def _after(previous: Block, block: Block) -> str:
 def as_lines(block: Block) -> list[str]:
     """A block as lines of inline Markdown, for a place that cannot hold blocks."""
     if isinstance(block, Fence):
-        return [code_span(line.rstrip()) for line in block.code.split("\n") if line.strip()]
+        return _as_spans(block.code.split("\n"))
+    if isinstance(block, Table):
+        return [", ".join(filter(None, row)) for row in block.rows]
     if isinstance(block, Heading):
         return [escape_start(render_line(block.marked))]
-    return [block]
+    return [_NESTED_FENCE.sub(_nested_as_spans, block) if "```" in block else block]
+
+
+def _as_spans(lines: list[str]) -> list[str]:
+    return [code_span(line.rstrip()) for line in lines if line.strip()]
+
+
+def _nested_as_spans(fence: re.Match[str]) -> str:
+    lines = [line[len(fence["margin"]) :] for line in fence["code"].split("\n")]
+    return fence["margin"] + "\n".join(_as_spans(lines))

@@ -1,35 +1,47 @@
-"""What a `<pre>` holds: its exact code, and its language."""
+"""What a code block holds: its exact code, without line numbers."""
 
 import re
 from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
+from acrawl.content.html.nodes import class_of, elements_after
 from acrawl.content.html.text import BLOCKS, INVISIBLE
 
-# The classes that highlighters give to line numbers.
-_GUTTERS = frozenset(
-    """linenos lineno linenumber line-numbers-rows gutter rouge-gutter hljs-ln-numbers ln lnt
-    react-syntax-highlighter-line-number""".split()  # noqa: SIM905
-)
-
+# How highlighters mark line numbers.
+_GUTTER = re.compile(r"line.?n[our]|gutter|[-_]nums?\b|\blnt?\b|user-select:\s*none", re.IGNORECASE)
+_NUMBERS = re.compile(r"[\d\s]*+(?:(?<=[\d ])[.:|]\s*)?")
 _HIDDEN = INVISIBLE | {"button", "svg"}
 # What may be more than highlighted text. A longer selector costs more to parse than it saves.
-_NOT_ONLY_TEXT = ":not(pre, span, code, a), pre pre, [class*=line], [class*=ln]"
-_NAMED_IN_CLASS = re.compile(
-    r" (?:lang(?:uage)?-|highlight-(?:source-|text-)?|brush:\s*|sourceCode\s+)([\w+#.-]+)"
-)
-_NAME = re.compile(r"[A-Za-z0-9][\w+#.-]{0,29}")
-_NO_LANGUAGE = frozenset({"none", "default", "plain", "plaintext", "undefined", "auto"})
+_NOT_ONLY_TEXT = ":not(pre,span,code,a),pre pre,[class*=line i],[class*=ln],[style*=select]"
 
 
-def is_number_column(cell: LexborNode) -> bool:
-    """Whether a table cell holds the line numbers of the code beside it."""
-    return _is_gutter(cell) and any(node.tag == "pre" for node in islice(cell.traverse(), 4))
+def beside_numbers(table: LexborNode) -> list[LexborNode]:
+    """The code in a table whose first column only numbers its lines; empty for any other table."""
+    first = next((node for node in islice(table.traverse(), 12) if node.tag == "td"), None)
+    beside = [*islice(elements_after(first), 2)] if first is not None else []
+    if first is None or len(beside) != 1 or not _is_number_column(first, beside[0]):
+        return []
+    cells = [cell for row in table.css("tr") for cell in [*row.iter()][1:] if cell.tag == "td"]
+    return [cell.css_first("pre") or cell for cell in cells]
+
+
+def _is_number_column(cell: LexborNode, code: LexborNode) -> bool:
+    if _starts_with_pre(cell) and _starts_with_pre(code):
+        numbers = cell.text().split()
+        counted = [str(number) for number in range(1, len(numbers) + 1)]
+        return numbers == counted or any(map(_is_gutter, islice(cell.traverse(), 6)))
+    return _is_gutter(cell) and (_starts_with_pre(code) or "code" in class_of(code))
+
+
+def _starts_with_pre(cell: LexborNode) -> bool:
+    return any(node.tag == "pre" for node in islice(cell.traverse(), 4))
 
 
 def _is_gutter(node: LexborNode) -> bool:
-    return not _GUTTERS.isdisjoint((node.attrs.get("class") or "").split())
+    attributes = node.attributes
+    names = f"{attributes.get('class')} {attributes.get('style')}"
+    return bool(_GUTTER.search(names) and _NUMBERS.fullmatch(node.text_lexbor()))
 
 
 def code_of(pre: LexborNode) -> str:
@@ -58,25 +70,5 @@ def _walk(pre: LexborNode) -> str:
 
 
 def _is_code(node: LexborNode) -> bool:
-    return node.is_element_node and node.tag not in _HIDDEN and not _is_gutter(node)
-
-
-def language_of(pre: LexborNode) -> str:
-    """The language that the `<code>`, the `<pre>` or a wrapper names, or an empty string."""
-    node = next((child for child in pre.iter() if child.tag == "code"), pre)
-    for _ in range(4):
-        if attributes := node.attributes:
-            name = attributes.get("data-language") or attributes.get("data-lang")
-            if name := name or _named_in(attributes.get("class") or ""):
-                name = name.lower()
-                return name if _NAME.fullmatch(name) and name not in _NO_LANGUAGE else ""
-        # On a page's outer elements, "lang-en" is the language of its prose.
-        if (parent := node.parent) is None or parent.tag not in ("pre", "div", "figure"):
-            break
-        node = parent
-    return ""
-
-
-def _named_in(classes: str) -> str | None:
-    match = _NAMED_IN_CLASS.search(" " + classes)
-    return match[1] if match else None
+    tag = node.tag
+    return node.is_element_node and tag not in _HIDDEN and (tag == "code" or not _is_gutter(node))

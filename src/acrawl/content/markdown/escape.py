@@ -2,12 +2,14 @@
 
 import re
 
+from acrawl.content.html.text import SOFT_HYPHEN
+
 # Control characters are taken out of a page's text, which frees them to serve as marks.
-_CONTROLS = r"\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f"
+_CONTROLS = rf"\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f{SOFT_HYPHEN}"
 _CONTROL = re.compile(f"[{_CONTROLS}]")
 
-#: Finds a character that `escape` may have to change.
-find_special = re.compile(rf"[\\`*_\[\]<&~{_CONTROLS}]").search
+#: Finds a character that `escape` may have to change, or that may start a formula.
+find_special = re.compile(rf"[\\`*_\[\]<&~${_CONTROLS}]").search
 
 # What follows a text node is not known yet, so its end counts as the worst that could follow.
 _SYNTAX = re.compile(

@@ -1,9 +1,12 @@
 """Mathematics as TeX between dollar signs, from the forms in which pages publish it."""
 
 import re
+from collections.abc import Iterator
+from functools import cached_property
 
 from selectolax.lexbor import LexborNode
 
+from acrawl.content.html.nodes import class_of
 from acrawl.content.html.text import INVISIBLE, squeeze
 from acrawl.content.markdown.escape import without_controls
 from acrawl.content.markdown.inline import CODE, styled
@@ -36,6 +39,23 @@ _ROWS = {
 }
 _MAX_DEPTH = 50
 
+_IN_PROSE = re.compile(
+    r"""\$\$ (?P<block>[^$]+) \$\$
+      | \\\[ (?P<display>(?:(?!(?<!\\)\\\[).)+?) \\\]
+      | (?P<environment>\\begin\{(?P<name>(?:equation|align|eqnarray|gather|multline)\*?)\}
+            (?:(?!\\begin\{(?P=name)).)+? \\end\{(?P=name)\})
+      | \\\( (?P<inline>(?:(?!\\\().)+?) \\\)
+      | \$ (?<![A-Za-z0-9$\\]\$) (?P<dollar>[^\s$][^$]*+) (?<![\s\\]) \$ (?![\d$])""",
+    re.VERBOSE | re.DOTALL,
+)
+_OPENING = re.compile(r"\$\$|\\\[|\\begin\{")
+_SURELY_TEX = re.compile(
+    r"[_^]\{|\\[a-zA-Z]+\{|\\(?:sum|int|cdot|times|infty|alpha|pi|leq?|geq?)(?![a-z])"
+)
+_TYPESETTER = re.compile(rb"<(?:script|link)\b[^<>]*(?i:mathjax|katex)|MathJax\s*[=.]")
+#: How many lines and line breaks a formula in prose may have.
+_MAX_LINES = 100
+
 
 def write(formula: Formula) -> str:
     tex = squeeze(without_controls(formula[0]))
@@ -46,12 +66,11 @@ def write(formula: Formula) -> str:
 
 
 def _has_math_class(node: LexborNode | None) -> bool:
-    classes = node.attributes.get("class") if node is not None else None
-    return classes is not None and any(map(_MATH_CLASS.fullmatch, classes.split()))
+    return any(map(_MATH_CLASS.fullmatch, class_of(node).split()))
 
 
 def from_text(text: str, node: LexborNode) -> Formula | None:
-    """TeX that is left in the page for MathJax or KaTeX to set."""
+    """TeX that is all of an element whose class says so."""
     text = text.strip()
     if not text.startswith(("\\", "$")) or not _has_math_class(node.parent):
         return None
@@ -59,6 +78,45 @@ def from_text(text: str, node: LexborNode) -> Formula | None:
         if text.startswith(start) and text.endswith(end) and (tex := text[len(start) : -len(end)]):
             return tex, is_display
     return (text, True) if text.startswith("\\begin") else None
+
+
+class Prose:
+    """Finds the TeX that a page leaves among its words for MathJax or KaTeX to set."""
+
+    def __init__(self, source: str | bytes) -> None:
+        self._source = source
+
+    @cached_property
+    def _is_typeset(self) -> bool:
+        source = self._source
+        html = source.encode("utf-8", "replace") if isinstance(source, str) else source
+        return _TYPESETTER.search(html) is not None
+
+    def split(self, text: str) -> Iterator[str | Formula]:
+        start = 0
+        for found in filter(self._is_formula, _IN_PROSE.finditer(text)):
+            yield text[start : found.start()]
+            yield found[found.lastgroup or 0], found.lastgroup not in ("inline", "dollar")
+            start = found.end()
+        yield text[start:]
+
+    def _is_formula(self, found: re.Match[str]) -> bool:
+        tex = found[found.lastgroup or 0]
+        return not tex.isspace() and (_SURELY_TEX.search(tex) is not None or self._is_typeset)
+
+    def with_later_lines(self, text: str, node: LexborNode) -> tuple[str, LexborNode]:
+        """The text to the end of a formula that `br` cuts into lines, and the last node of that."""
+        rest = max((found.end() for found in _IN_PROSE.finditer(text)), default=0)
+        if opening := _OPENING.search(text, rest):
+            lines, last = text, node.next
+            for _ in range(_MAX_LINES):
+                if last is None or last.tag not in ("br", "-text"):
+                    break
+                lines += last.text_content or "\n"
+                if (found := _IN_PROSE.match(lines, opening.start())) and self._is_formula(found):
+                    return lines, last
+                last = last.next
+        return text, node
 
 
 def from_script(script: LexborNode) -> Formula | None:
@@ -80,7 +138,7 @@ def from_image(alt: str, image: LexborNode) -> Formula | None:
 def pictures_of(math: LexborNode) -> list[LexborNode]:
     """The second rendering that KaTeX and MediaWiki put after the MathML."""
     wrapper = math.parent
-    if wrapper is None or "mathml" not in (wrapper.attributes.get("class") or ""):
+    if wrapper is None or "mathml" not in class_of(wrapper):
         return []
     after = wrapper.next
     if after is not None and after.is_text_node:

@@ -9,7 +9,7 @@ import re
 import string
 import unicodedata
 
-from acrawl.content.html.text import squeeze
+from acrawl.content.html.text import LineJoiner, squeeze
 from acrawl.content.markdown.escape import escape_start
 
 #: What goes before and after a stretch of text.
@@ -47,6 +47,10 @@ _MARKUP = re.compile(
       | \]\( (?: \\. | [^\\()] | \([^()]*\) )*+ \)""",
     re.VERBOSE,
 )
+_LINES = LineJoiner(
+    closing=r"(?:[\x01-\x06\x0e-\x10]|</?su[bp]>|\]\(\S*?\)(?![!-~]))*+",
+    opening=r"(?:[\x01-\x06\x0e-\x10]|</?su[bp]>)*+",
+)
 
 
 def styled(text: str, style: Style) -> str:
@@ -62,20 +66,22 @@ def styled(text: str, style: Style) -> str:
 
 def render(marked: str) -> str:
     """A paragraph as Markdown; empty if it has no text."""
+    if not marked.isascii():
+        marked = _LINES.join(marked)
     if BREAK not in marked:
-        return escape_start(_unmark(squeeze(marked)))
+        return escape_start(_unmark(" ".join(marked.split())))
     text = _unmark("\n".join(filter(None, map(squeeze, marked.split(BREAK)))))
     return "  \n".join(map(escape_start, text.split("\n")))
 
 
 def render_line(marked: str) -> str:
     """Text as Markdown for the inside of one line."""
-    return _unmark(squeeze(marked))
+    return _unmark(squeeze(_LINES.join(marked)))
 
 
 def plain(marked: str) -> str:
     """The words alone, without markup or escapes."""
-    return squeeze(_MARKUP.sub(lambda match: match[1] or match[2] or "", marked))
+    return squeeze(_MARKUP.sub(lambda match: match[1] or match[2] or "", _LINES.join(marked)))
 
 
 def backticks(code: str, least: int) -> str:

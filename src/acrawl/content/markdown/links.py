@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from selectolax.lexbor import LexborNode
 
 from acrawl.base import urls
+from acrawl.content.html.document import Document
 from acrawl.content.markdown.escape import escape_url
 
 #: The characters of URLs on one page. A long base in each of many short links would have no bound.
@@ -15,7 +16,6 @@ MAX_URL_TOTAL = 20_000_000
 _SCHEMES_WITH_HOST = (*urls.WEB_SCHEMES, "ftp://")
 _PLAIN_FRAGMENT = re.compile(r"[\w.:%-]*+(?:\([\w.,%]*+\))?", re.ASCII)
 _SCHEMES = (*_SCHEMES_WITH_HOST, "mailto:", "tel:", "sms:")
-_LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "srcset")
 _PERMALINK_SIGNS = "#¶§🔗⚓∞\ufe0e\ufe0f\u200b\uf0c1 \n\t\xa0"
 _PERMALINK_CLASS = re.compile("anchor|permalink|headerlink|hash-link", re.IGNORECASE)
 #: How many nodes are looked at, in each direction, for a heading's anchor.
@@ -26,8 +26,8 @@ _MAX_ICON_NODES = 64
 class Targets:
     """The URLs of one page, absolute and written for Markdown."""
 
-    def __init__(self, base: str) -> None:
-        self._base = base
+    def __init__(self, doc: Document) -> None:
+        self._doc = doc
         self._known: dict[str, str] = {}
         self._room = MAX_URL_TOTAL
 
@@ -45,32 +45,17 @@ class Targets:
         return target and target + href[cut:]
 
     def _resolve(self, href: str) -> str:
-        url = urls.join(self._base, href)
+        url = urls.join(self._doc.base, self._doc.encoded(href))
         if url is None or not url.startswith(_SCHEMES):
             return ""
         has_login = "@" in url and url.startswith(_SCHEMES_WITH_HOST)
         return escape_url(urls.without_login(url) if has_login else url)
 
-    def of_image(self, attributes: dict[str, str | None]) -> str:
-        """An image's URL. Where it is loaded lazily, `src` is only a placeholder."""
-        for name in _LAZY_SOURCES:
-            if source := (attributes.get(name) or "").strip():
-                source = source.split()[0].rstrip(",") if name.endswith("set") else source
-                if not source.startswith("data:") and (target := self.get(source)):
-                    return target
-        return ""
-
-
-def is_spacer(attributes: dict[str, str | None]) -> bool:
-    """Whether an image is a tracking pixel or a shim."""
-    is_tiny = attributes.get("width") in ("0", "1") and attributes.get("height") in ("0", "1")
-    return is_tiny and "data-src" not in attributes
-
 
 def is_permalink(link: LexborNode, text: str | None, in_heading: bool) -> bool:
-    """Whether a link to a fragment is only the sign beside a heading or a term."""
+    """Whether a link to a fragment is only the sign beside a heading, term or footnote."""
     if not in_heading:
-        return text in ("¶", "#", "🔗")
+        return text in ("¶", "#", "🔗", "↩", "↩\ufe0e", "↩\ufe0f", "↑")
     nodes = islice(link.traverse(include_text=True), _MAX_ICON_NODES)
     if not any((node.text_content or "").strip(_PERMALINK_SIGNS) for node in nodes):
         # A sign or an icon, unless it is a logo.

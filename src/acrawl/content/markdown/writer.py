@@ -8,14 +8,29 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
-from acrawl.content.html.text import BLOCKS, INVISIBLE, squeeze
-from acrawl.content.markdown import blocks, code, formulas, inline, links, tables
+from acrawl.content.html import images
+from acrawl.content.html.document import Document
+from acrawl.content.html.nodes import class_of
+from acrawl.content.html.text import BLOCKS, INVISIBLE, block_text, squeeze
+from acrawl.content.markdown import (
+    admonitions,
+    blocks,
+    code,
+    formulas,
+    inline,
+    links,
+    media,
+    tables,
+)
+from acrawl.content.markdown.admonitions import MAX_CLASSES, kind_of
 from acrawl.content.markdown.blocks import RULE, Block
 from acrawl.content.markdown.escape import escape, find_special, without_controls
 from acrawl.content.markdown.inline import BREAK, CODE, LINK, Style, render, styled
+from acrawl.content.markdown.languages import language_of
 from acrawl.content.markdown.paragraph import Paragraph
 
 #: Lists, quotes and tables inside more than this many others add no further level.
@@ -25,6 +40,7 @@ Leave = Callable[[], object]
 Handler = Callable[["Writer", LexborNode], Leave | None]
 Outer = tuple[list[Block], list[list[Block]] | None, list[tables.Row] | None]
 
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _STYLES: dict[str | None, Style] = {
     **dict.fromkeys(("b", "strong"), inline.BOLD),
     **dict.fromkeys(("i", "em", "cite", "dfn", "var"), inline.ITALIC),
@@ -46,7 +62,7 @@ def only_text(node: LexborNode) -> str | None:
 
 
 class Writer:
-    def __init__(self, base: str) -> None:
+    def __init__(self, doc: Document) -> None:
         #: The finished blocks of the page, or of the item, quote or cell that the walk is in.
         self.blocks: list[Block] = []
         self.paragraph = Paragraph()
@@ -58,9 +74,12 @@ class Writer:
         self.heading: LexborNode | None = None
         self.permalink: str | None = None
         self.handlers = _HANDLERS
-        self.targets = links.Targets(base)
-        #: The nodes that show again a formula which is already written.
-        self.repeats: set[int] = set()
+        self.targets = links.Targets(doc)
+        self.prose = formulas.Prose(doc.source)
+        #: The elements to pass over: controls, and those that repeat what is already written.
+        self.skipped = doc.reading.controls.copy()
+        #: The admonition that the walk entered last.
+        self.admonition = 0
 
     def write(self, root: LexborNode) -> None:
         handler = self.handlers.get(root.tag)
@@ -73,7 +92,7 @@ class Writer:
 
     def walk(self, node: LexborNode | None) -> None:
         """Write a node and its later siblings. Most of the time is spent in this loop."""
-        pieces, repeats = self.pieces, self.repeats
+        pieces, skipped = self.pieces, self.skipped
         stack: list[tuple[LexborNode | None, Leave | None]] = []
         end_block = self.flush
         while True:
@@ -81,19 +100,21 @@ class Writer:
                 if (text := node.text_content) is not None:
                     if text.isspace():
                         if pieces:
-                            pieces.append(" ")
+                            pieces.append("\xa0" if text.strip(" \t\n") else text)
                     elif text.isalnum() or not find_special(text):
                         pieces.append(text)
                     else:
-                        self.add_text(text, node)
-                elif repeats and node.mem_id in repeats:
+                        node = self.add_text(text, node)
+                elif skipped and node.mem_id in skipped:
                     pass
                 elif (handler := self.handlers.get(node.tag)) is None:
                     if (after := node.next) is not None:
                         stack.append((after, None))
                     node = node.first_child
                     continue
-                elif handler is _enter_block:
+                elif handler is _enter_box and not (
+                    (classes := node.attributes.get("class")) and kind_of(classes[:MAX_CLASSES])
+                ):
                     if pieces:
                         end_block()
                     stack.append((node.next, end_block))
@@ -110,13 +131,22 @@ class Writer:
             if leave is not None and (pieces or leave is not end_block):
                 leave()
 
-    def add_text(self, text: str, node: LexborNode) -> None:
+    def add_text(self, text: str, node: LexborNode) -> LexborNode:
+        """Returns the last node that was written, since a formula may go on in the next ones."""
         if self.paragraph.in_code:
             self.pieces.append(without_controls(text))
-        elif ("\\" in text or "$" in text) and (formula := formulas.from_text(text, node)):
+        elif "\\" not in text and "$" not in text:
+            self.pieces.append(escape(text))
+        elif formula := formulas.from_text(text, node):
             self.add_formula(formula)
         else:
-            self.pieces.append(escape(text))
+            text, node = self.prose.with_later_lines(text, node)
+            for part in filter(None, self.prose.split(text)):
+                if isinstance(part, str):
+                    self.pieces.append(escape(part))
+                else:
+                    self.add_formula(part)
+        return node
 
     def flush(self) -> None:
         """End the paragraph."""
@@ -133,9 +163,9 @@ class Writer:
 
     def enter_style(self, node: LexborNode) -> Leave | None:
         style = _STYLES[node.tag]
-        if self.paragraph.styles or (text := only_text(node)) is None:
+        if self.paragraph.styles or (text := only_text(node)) is None or find_special(text):
             return self.open_style(style)
-        self.pieces.append(styled(escape(text), style))
+        self.pieces.append(styled(text, style))
         return None
 
     def open_style(self, style: Style) -> Leave:
@@ -166,10 +196,9 @@ class Writer:
         if (self.heading is not None and href[0] == "#") or not (url := self.targets.get(href)):
             return _nothing
         style = (LINK, f"]({url})")
-        if text is not None:
+        if text is not None and (text.isalnum() or not find_special(text)):
             paragraph = self.paragraph
-            text = styled(without_controls(text), CODE) if paragraph.in_code else escape(text)
-            paragraph.add_markup(styled(text, style))
+            paragraph.add_markup(styled(styled(text, CODE) if paragraph.in_code else text, style))
             return None
         self.in_link = True
         self.paragraph.open_link(style)
@@ -184,9 +213,21 @@ class Writer:
         alt = squeeze(attributes.get("alt") or "")
         if formula := formulas.from_image(alt, node):
             self.add_formula(formula)
-        elif not links.is_spacer(attributes):
-            url, alt = self.targets.of_image(attributes), escape(alt)
+        elif alt and not alt.isascii() and "emoji" in (attributes.get("class") or ""):
+            self.paragraph.add_markup(escape(alt))
+        elif not images.is_spacer(attributes):
+            source = images.source_of(node, attributes)
+            url, alt = source and self.targets.get(source), escape(alt)
             self.paragraph.add_markup(f"![{alt}]({url})" if url else alt)
+
+    def add_fallback_image(self, noscript: LexborNode) -> None:
+        if image := images.only_in(noscript):
+            self.add_image(image)
+
+    def add_player(self, node: LexborNode) -> None:
+        player = None if self.in_link else media.player_of(node)
+        if player and (url := self.targets.get(player[1])):
+            self.paragraph.add_markup(f" {styled(escape(player[0]), (LINK, f']({url})'))} ")
 
     def add_break(self, node: LexborNode) -> None:
         if self.paragraph.ends_in_break():
@@ -202,7 +243,7 @@ class Writer:
 
     def add_mathml(self, node: LexborNode) -> None:
         self.add_formula(formulas.from_mathml(node))
-        self.repeats.update(repeat.mem_id for repeat in formulas.pictures_of(node))
+        self.skipped.update(repeat.mem_id for repeat in formulas.pictures_of(node))
 
     def add_script(self, node: LexborNode) -> None:
         if formula := formulas.from_script(node):
@@ -223,9 +264,19 @@ class Writer:
             self.flush()
         return self.flush
 
+    def enter_box(self, node: LexborNode) -> Leave:
+        return self.enter_admonition(node, kind_of(class_of(node)[:MAX_CLASSES]))
+
+    def enter_details(self, node: LexborNode) -> Leave:
+        return self.enter_admonition(node, admonitions.kind_of_details(node))
+
+    def enter_summary(self, node: LexborNode) -> Leave:
+        has_heading = any(inner.tag in _HEADINGS for inner in islice(node.traverse(), 16))
+        return self.enter_block(node) if has_heading else self.enter_term(node)
+
     def enter_term(self, node: LexborNode) -> Leave:
         self.flush()
-        if "sig-object" in (node.attrs.get("class") or ""):  # a signature, from Sphinx
+        if "sig-object" in class_of(node):  # a signature, from Sphinx
             return partial(self.leave_term, self.open_code())
         return partial(self.leave_term, self.open_style(inline.BOLD))
 
@@ -241,7 +292,14 @@ class Writer:
 
     def add_fence(self, node: LexborNode) -> None:
         self.flush()
-        self.blocks += blocks.fence(code.code_of(node), code.language_of(node))
+        self.blocks += blocks.fence(code.code_of(node), language_of(node))
+
+    def add_listing(self, table: LexborNode, lines: list[LexborNode]) -> None:
+        """Code that a table sets beside its line numbers, after its title."""
+        self.flush()
+        self.pieces.append(escape(block_text(table.css(":is(caption, th)"))))
+        self.flush()
+        self.blocks += blocks.fence("\n".join(map(code.code_of, lines)), language_of(lines[0]))
 
     def enter_heading(self, node: LexborNode) -> Leave:
         self.flush()
@@ -273,7 +331,24 @@ class Writer:
         self.depth -= 1
         return inner
 
+    def enter_admonition(self, node: LexborNode, kind: str | None) -> Leave:
+        if kind is None or self.depth >= MAX_NESTING or admonitions.has_sections(node):
+            return self.enter_block(node)
+        self.admonition = node.mem_id
+        if title := admonitions.title_of(node):
+            self.skipped.add(title.mem_id)
+        return partial(self.leave_admonition, kind, title, self.descend())
+
+    def leave_admonition(self, kind: str, title: LexborNode | None, outer: Outer) -> None:
+        inner = self.ascend(outer)
+        if inner or title:
+            label = admonitions.label(kind, title, inner[0] if inner else "")
+            inner[:0] = filter(None, [render(styled(escape(label), inline.BOLD))])
+        self.blocks += blocks.quote(inner)
+
     def enter_quote(self, node: LexborNode) -> Leave:
+        if kind := kind_of(class_of(node)[:MAX_CLASSES]):
+            return self.enter_admonition(node, kind)
         if self.depth >= MAX_NESTING:
             return self.enter_block(node)
         return partial(self.leave_quote, self.descend())
@@ -306,9 +381,13 @@ class Writer:
         else:
             self.blocks += blocks.bullet_list(items, previous)
 
-    def enter_table(self, node: LexborNode) -> Leave:
+    def enter_table(self, node: LexborNode) -> Leave | None:
+        if lines := code.beside_numbers(node):
+            self.add_listing(node, lines)
+            return None
         self.tables_seen += 1
-        if self.depth >= MAX_NESTING or node.attrs.get("role") in ("presentation", "none"):
+        is_layout = node.attributes.get("role") in ("presentation", "none")
+        if is_layout or self.depth >= MAX_NESTING or admonitions.is_frame(node, self.admonition):
             rows, self.rows = self.rows, None
             self.flush()
             return partial(self.leave_layout, rows)
@@ -325,19 +404,19 @@ class Writer:
             self.rows.append(tables.Row([], group.mem_id, group.tag == "thead"))
         return self.enter_block(node)
 
-    def enter_cell(self, node: LexborNode) -> Leave | None:
-        attributes = node.attributes
-        if "class" in attributes and code.is_number_column(node):
-            return None
+    def enter_cell(self, node: LexborNode) -> Leave:
         if not self.rows:
             return self.enter_block(node)
         self.flush()
         caption, self.blocks = self.blocks, []
-        self.rows[-1].cells.append(tables.cell(self.blocks, node.tag == "th", attributes))
-        return partial(self.leave_cell, caption)
+        self.rows[-1].cells.append(tables.cell(self.blocks, node.tag == "th", node.attributes))
+        return partial(self.leave_cell, node, caption)
 
-    def leave_cell(self, caption: list[Block]) -> None:
+    def leave_cell(self, node: LexborNode, caption: list[Block]) -> None:
         self.flush()
+        if not self.blocks:
+            self.pieces.append(escape(media.meaning_of(node)))
+            self.flush()
         self.blocks = caption
 
     def leave_table(self, rows: list[tables.Row], tables_seen: int, outer: Outer) -> None:
@@ -345,31 +424,35 @@ class Writer:
         self.blocks += caption + tables.table(rows, has_tables=self.tables_seen > tables_seen)
 
 
-_enter_block = Writer.enter_block
+_enter_box = Writer.enter_box
 _INLINE_HANDLERS: dict[str | None, Handler] = {
     **dict.fromkeys(INVISIBLE, Writer.skip),
     **dict.fromkeys(_STYLES, Writer.enter_style),
     **dict.fromkeys(("code", "kbd", "samp", "tt"), Writer.enter_code),
+    **dict.fromkeys(("audio", "video", "iframe"), Writer.add_player),
     "a": Writer.enter_link,
     "button": Writer.enter_spaced,
     "img": Writer.add_image,
     "math": Writer.add_mathml,
+    "noscript": Writer.add_fallback_image,
     "script": Writer.add_script,
 }
 _HEADING_HANDLERS = dict.fromkeys(BLOCKS, Writer.enter_spaced) | _INLINE_HANDLERS
 _HANDLERS: dict[str | None, Handler] = {
-    **dict.fromkeys(BLOCKS, Writer.enter_block),
+    **dict.fromkeys(BLOCKS, Writer.enter_box),
     **_INLINE_HANDLERS,
-    **dict.fromkeys(("h1", "h2", "h3", "h4", "h5", "h6"), Writer.enter_heading),
+    **dict.fromkeys(_HEADINGS, Writer.enter_heading),
     **dict.fromkeys(("pre", "listing", "xmp"), Writer.add_fence),
     **dict.fromkeys(("ul", "ol", "menu", "dir"), Writer.enter_list),
     **dict.fromkeys(("td", "th"), Writer.enter_cell),
     "blockquote": Writer.enter_quote,
     "br": Writer.add_break,
+    "details": Writer.enter_details,
     "dt": Writer.enter_term,
     "hr": Writer.add_rule,
     "input": Writer.add_checkbox,
     "li": Writer.enter_item,
+    "summary": Writer.enter_summary,
     "table": Writer.enter_table,
     "tr": Writer.enter_row,
 }
