@@ -122,6 +122,14 @@ async def test_since_shows_what_was_fixed_what_broke_and_what_got_slower(tmp_pat
     assert "2 fixed, 1 new, 3 pages slower" in result.err
 
 
+def test_a_link_that_only_one_crawl_checked_neither_broke_nor_was_fixed():
+    home = line("/", "https://other.test/")
+    checked = [home, broken("https://other.test/", source="check")]
+    for old, new, change in [([home], checked, "found"), (checked, [home], "unknown")]:
+        [finding] = build_report(new, since=build_report(old))["changes"]["findings"]
+        assert finding["change"] == change
+
+
 def test_a_crawl_that_read_nothing_has_fixed_nothing():
     changes = build_report([broken("/", 503)], since=build_report(SMALL))["changes"]
     assert {one["change"] for one in changes["findings"]} == {"unknown"}

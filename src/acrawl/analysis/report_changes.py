@@ -63,7 +63,7 @@ def changes(old: Json, new: Json, site: LinkGraph) -> dict[str, Any]:
     }
     return {
         "since": before.started,
-        "findings": [*_appeared(before, now), *_vanished(before, now, site)],
+        "findings": [*_appeared(before, now, site), *_vanished(before, now, site)],
         "slower_pages": _slower(times, *SLOWER_PAGE),
         "slower_sections": _slower(_medians_by_section(times), *SLOWER_SECTION),
     }
@@ -111,13 +111,22 @@ def _subjects(check: str, finding: Json) -> list[str]:
     return [finding["url"], *(finding["pages"] if check.startswith("duplicate") else ())]
 
 
-def _appeared(before: _Seen, now: _Seen) -> Iterator[Change]:
+def _appeared(before: _Seen, now: _Seen, site: LinkGraph) -> Iterator[Change]:
     for (check, url), finding in now.findings.items():
         if (check, url) not in before.findings:
-            was_there = before.outcome(url) or any(map(before.read, finding["pages"]))
-            was_seen = before.saw_all(check) or (before.ran(check) and was_there)
-            change: Literal["broke", "found"] = "broke" if was_seen else "found"
+            was_fine = before.ran(check) and _was_fine(check, url, finding, before, site)
+            change: Literal["broke", "found"] = "broke" if was_fine else "found"
             yield Change(change=change, check=check, url=url, detail=finding["detail"])
+
+
+def _was_fine(check: str, url: str, finding: Json, before: _Seen, site: LinkGraph) -> bool:
+    if before.saw_all(check):
+        return True
+    # Assets, fragments and other hosts' URLs are seen only by a crawl that checks links.
+    line = site.lines.get(url) or site.answers.get(url)
+    if (line is None or line.source == "check") and not before.has_checks:
+        return False
+    return bool(before.outcome(url)) or any(map(before.read, finding["pages"]))
 
 
 def _vanished(before: _Seen, now: _Seen, site: LinkGraph) -> Iterator[Change]:
