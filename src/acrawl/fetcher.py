@@ -15,9 +15,10 @@ from acrawl.content import sniffing
 from acrawl.content.html import bot_challenge
 from acrawl.content.media_types import media_type, reader_of
 from acrawl.net import bodies, faults, keepalive
+from acrawl.net.aiohttp_private import stop_silent_retries
 from acrawl.net.connector import Connector, Exchange, current
 from acrawl.net.credentials import Credentials
-from acrawl.net.keepalive import MAX_HEADER_SIZE, MAX_HEADERS, Answer
+from acrawl.net.keepalive import Answer
 from acrawl.net.messages import (
     REDIRECTS,
     InternalRequest,
@@ -43,13 +44,8 @@ def open_session() -> aiohttp.ClientSession:
         connector=Connector(),
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(),
-        auto_decompress=False,
-        max_line_size=MAX_HEADER_SIZE,
-        max_field_size=MAX_HEADER_SIZE,
-        max_headers=MAX_HEADERS,
     )
-    # Its silent second try after a dropped connection would go past the host's rate limit.
-    session._retry_connection = False
+    stop_silent_retries(session)
     return session
 
 

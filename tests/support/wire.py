@@ -2,7 +2,8 @@
 
 import asyncio
 import socket
-from contextlib import contextmanager
+import struct
+from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 
 import aiodns
@@ -16,6 +17,7 @@ QUICK = {"rate": 0, "retries": 0, "outage_wait": 0}
 #: The loopback address that plays a public one.
 PUBLIC = "127.0.0.2"
 OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
+CLOSE, RESET = "close", "reset"
 
 
 class Lines(dict):
@@ -50,6 +52,63 @@ def raw(*pieces, pause=0.01):
         return web.Response()
 
     return handler
+
+
+def sized(html, more=b""):
+    """The bytes of a sound response."""
+    return OK + more + b"Content-Length: %d\r\n\r\n" % len(html.encode()) + html.encode()
+
+
+class ByteServer:
+    """Answers each request with the steps of `script(path)`: bytes, a pause, CLOSE or RESET."""
+
+    def __init__(self, script):
+        self.script, self.paths, self.last_writer, self._tasks = script, [], None, []
+
+    async def start(self, ssl=None):
+        self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0, ssl=ssl)
+        port = self._server.sockets[0].getsockname()[1]
+        self.origin = f"{'https' if ssl else 'http'}://127.0.0.1:{port}"
+        return self
+
+    async def stop(self):
+        self._server.close()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def url(self, path="/"):
+        return self.origin + path
+
+    @property
+    def connections(self):
+        return len(self._tasks)
+
+    async def _serve(self, reader, writer):
+        self._tasks.append(asyncio.current_task())
+        with suppress(OSError, EOFError, asyncio.CancelledError):
+            while not writer.is_closing():
+                self.paths.append((await reader.readuntil(b"\r\n\r\n")).split()[1].decode())
+                self.last_writer = writer
+                for step in self.script(self.paths[-1]):
+                    await _take_step(writer, step)
+        writer.transport.abort()
+
+
+async def _take_step(writer, step):
+    if writer.is_closing():
+        return
+    if step is RESET:
+        no_linger = struct.pack("ii", 1, 0)
+        writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, no_linger)
+        writer.transport.abort()
+    elif step is CLOSE:
+        writer.close()
+        await writer.wait_closed()
+    elif isinstance(step, bytes):
+        writer.write(step)
+    else:
+        await asyncio.sleep(step)
 
 
 def endless(piece, pause=0, start=b"", **headers):

@@ -3,20 +3,20 @@
 import asyncio
 import socket
 import sys
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import aiohttp
-from aiohttp.client_proto import ResponseHandler
-from aiohttp.client_reqrep import ConnectionKey
-from aiohttp.connector import Connection
-from aiohttp.http import HttpProcessingError
+from cachetools import LRUCache
 from msgspec import Struct
 
 from acrawl.base import urls
 from acrawl.net.addresses import is_private
+from acrawl.net.aiohttp_private import Connection, ConnectionKey, OpenConnector
 from acrawl.net.messages import Request
+from acrawl.net.protocol import Protocol
 
 MAX_IDLE_SOCKETS = 1024
 
@@ -76,25 +76,18 @@ async def _cleared(connection: Connection, exchange: Exchange) -> Connection:
             _learn(exchange.request, peer[0])
         if exchange.request.wait_to_send:
             await exchange.request.wait_to_send()
+        cast(Protocol, connection.protocol).claim(urls.origin_of(exchange.request.target))
     except BaseException:
         connection.close()
         raise
     return connection
 
 
-class _Protocol(ResponseHandler):
-    def set_exception(self, exc: BaseException, *cause: Any) -> None:
-        # After a malformed chunk aiohttp leaves the body's reader waiting until its timeout.
-        if isinstance(exc, HttpProcessingError) and self._payload and not self._payload.is_eof():
-            self._payload.set_exception(exc)
-        super().set_exception(exc, *cause)
-
-
-class Connector(aiohttp.TCPConnector):
+class Connector(OpenConnector):
     def __init__(self) -> None:
+        new_protocol = partial(Protocol, LRUCache(maxsize=4096))
         # Concurrency is limited outside, where waiting does not count against a timeout.
-        super().__init__(limit=0, ttl_dns_cache=300, socket_factory=self._dial)
-        self._factory = partial(_Protocol, loop=self._loop)  # type: ignore[assignment]
+        super().__init__(new_protocol, limit=0, ttl_dns_cache=300, socket_factory=self._dial)
         self._max_idle = min(MAX_IDLE_SOCKETS, descriptor_limit() // 4)
         self._keys: dict[tuple[str, object], ConnectionKey] = {}
 
@@ -106,7 +99,7 @@ class Connector(aiohttp.TCPConnector):
         if exchange.proxied:
             await self._guard_by_name(request, req.host)
         if request.needs_new_connection:
-            self._close_idle(req.connection_key)
+            self.close_idle(req.connection_key)
         if not exchange.proxied:
             if len(self._keys) > 4 * self._max_idle:
                 self._keys.clear()
@@ -116,7 +109,7 @@ class Connector(aiohttp.TCPConnector):
     async def reuse(self, exchange: Exchange, tls: object) -> Connection | None:
         """An idle connection straight to the request's origin, if there is one."""
         key = self._keys.get((urls.origin_of(exchange.request.target), tls))
-        connection = await self._get(key, []) if key else None
+        connection = await self.take_idle(key) if key else None
         return None if connection is None else await _cleared(connection, exchange)
 
     def _dial(self, address: aiohttp.AddrInfoType) -> socket.socket:
@@ -125,26 +118,15 @@ class Connector(aiohttp.TCPConnector):
         family, kind, protocol, _, peer = address
         if not exchange.proxied:
             _allow(exchange.request, str(peer[0]))
-        idle = sum(map(len, self._conns.values()))
-        while idle > self._max_idle:
-            idle -= self._close_idle(next(iter(self._conns)))
+        self.limit_idle(self._max_idle)
         return socket.socket(family, kind, protocol)
-
-    def _close_idle(self, key: ConnectionKey) -> int:
-        idle = self._conns.pop(key, ())
-        for protocol, _ in idle:
-            protocol.abort()
-        return len(idle)
 
     async def _guard_by_name(self, request: Request, name: str) -> None:
         """Behind a proxy the socket shows only the proxy, so the name is judged instead."""
         addresses = [name]
         if is_private(name) is None:
-            try:
-                found = await asyncio.wait_for(self._resolve_host(name, 0), 2)
-                addresses = [entry["host"] for entry in found]
-            except OSError:
-                pass  # where only the proxy has DNS, the name counts as public
+            with suppress(OSError):  # where only the proxy has DNS, the name counts as public
+                addresses = await asyncio.wait_for(self.addresses_of(name), 2)
         for address in addresses:
             _allow(request, address)
             _learn(request, address)

@@ -6,14 +6,15 @@ import socket
 import ssl
 
 import aiohttp
-from aiohttp.http import HttpProcessingError
 from msgspec.structs import replace
 
 from acrawl.base import urls
 from acrawl.base.page import Error
+from acrawl.net.aiohttp_private import HttpProcessingError
 from acrawl.net.bodies import BrokenBodyError
 from acrawl.net.connector import BlockedAddressError, Exchange
 from acrawl.net.messages import Response
+from acrawl.net.protocol import OutOfStepError
 
 #: All that a request can raise. `ValueError` covers names that DNS cannot encode.
 FAULTS = (aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
@@ -40,6 +41,9 @@ def explained(fault: Exception, exchange: Exchange, response: Response, timeout:
         stage = "connect to" if unreachable else "get a whole answer from"
         error, detail = "timeout", f"Could not {stage} {name} within {timeout:g} s."
         temporary = True
+    elif isinstance(fault, OutOfStepError):
+        error, detail = "protocol", f"{name} sent more than it was asked for."
+        temporary = stale = True
     elif response.status is not None:
         why = fault if isinstance(fault, BrokenBodyError) else "it broke off before its end"
         error, detail = "body", f"The body is incomplete: {why}."

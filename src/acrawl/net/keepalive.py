@@ -1,4 +1,4 @@
-"""A GET on a connection that is already open, with aiohttp's parser but not its session.
+"""A GET on a connection that is already open, without aiohttp's session.
 
 The session's way to the socket costs as much CPU as all the rest of a request. It is needed to
 dial, to speak to a proxy and to send a body; most requests of a crawl do none of that.
@@ -8,13 +8,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from aiohttp import ServerDisconnectedError, StreamReader
-from aiohttp.connector import Connection
-from aiohttp.http_writer import _serialize_headers
 from multidict import CIMultiDict, CIMultiDictProxy
 
-#: Their product is what one response's headers can make a worker hold.
-MAX_HEADER_SIZE = 64 * 1024
-MAX_HEADERS = 256
+from acrawl.net.aiohttp_private import Connection, serialize_headers
 
 
 class Answer(NamedTuple):
@@ -35,17 +31,9 @@ async def get(connection: Connection, url: str, headers: CIMultiDict[str]) -> An
         protocol = connection.protocol
         if protocol is None or protocol.transport is None or protocol.transport.is_closing():
             raise ServerDisconnectedError
-        protocol.set_response_params(
-            read_until_eof=True,
-            auto_decompress=False,
-            max_line_size=MAX_HEADER_SIZE,
-            max_field_size=MAX_HEADER_SIZE,
-            max_headers=MAX_HEADERS,
-        )
-        protocol.transport.write(_serialize_headers(f"GET /{path} HTTP/1.1", all_headers))
+        protocol.set_response_params()
+        protocol.transport.write(serialize_headers(f"GET /{path} HTTP/1.1", all_headers))
         message, content = await protocol.read()
-        while 100 <= message.code < 200 and message.code != 101:
-            message, content = await protocol.read()
     except BaseException:
         connection.close()
         raise
