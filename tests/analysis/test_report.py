@@ -130,6 +130,17 @@ def test_a_link_that_only_one_crawl_checked_neither_broke_nor_was_fixed():
         assert finding["change"] == change
 
 
+def test_an_earlier_versions_report_can_be_compared_with():
+    old = build_report(SMALL)
+    for result in old["audit"]:
+        result["not_checked"] = None
+        del result["status"]
+        for finding in result["findings"]:
+            del finding["texts"]
+    changes = build_report([*SMALL[:4], line("/gone")], since=old)["changes"]
+    assert [(one["change"], one["url"]) for one in changes["findings"]] == [("fixed", url("/gone"))]
+
+
 def test_a_crawl_that_read_nothing_has_fixed_nothing():
     changes = build_report([broken("/", 503)], since=build_report(SMALL))["changes"]
     assert {one["change"] for one in changes["findings"]} == {"unknown"}

@@ -48,7 +48,9 @@ def saved_report(path: Path) -> dict[str, Any] | None:
     try:
         report = msgspec.json.decode(text, type=dict[str, Any])
         _Seen(report)
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+    except KeyError as error:
+        raise InputError(f"{path} is not an acrawl report: it lacks the key {error}.") from None
+    except (ValueError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is not a whole acrawl report in UTF-8 ({error}).") from None
     return report
 
@@ -82,7 +84,7 @@ class _Seen:
         }
         self.outcomes |= {row["url"]: row["outcome"] for row in rows}
         pages = (row for row in rows if row["outcome"] == "page" and row["elapsed_ms"] is not None)
-        self.times = {row["leads_to"] or row["url"]: row["elapsed_ms"] for row in pages}
+        self.times = {row["leads_to"] or row["url"]: float(row["elapsed_ms"]) for row in pages}
         self.findings = {
             (name, url): finding
             for name, result in self.results.items()
