@@ -137,7 +137,7 @@ def test_an_earlier_versions_report_can_be_compared_with():
         del result["status"]
         for finding in result["findings"]:
             del finding["texts"]
-    changes = build_report([*SMALL[:4], line("/gone")], since=old)["changes"]
+    changes = build_report([*SMALL[:4], line("/gone"), *SMALL[5:]], since=old)["changes"]
     assert [(one["change"], one["url"]) for one in changes["findings"]] == [("fixed", url("/gone"))]
 
 
