@@ -72,7 +72,9 @@ def test_under_a_base_a_bare_fragment_leads_to_another_page():
         "<title>Shop</title><h1>Shop</h1><h1>Oops! That page can’t be found.</h1>",
         "<title>Shop</title><div>Sorry, the page you are looking for does not exist. Go home.",
         "<title>Fehler 404: Seite nicht gefunden</title>",
-        "Page not found",
+        *("Page not found", "We can't find that page", "Seite nicht gefunden", "Page introuvable"),
+        *("Página no encontrada", "Pagina non trovata", "Pagina niet gevonden", "页面未找到"),
+        *("Nie znaleziono strony", "Страница не найдена", "ページが見つかりません", "页面不存在"),
     ],
 )
 def test_a_page_that_says_it_does_not_exist(html):

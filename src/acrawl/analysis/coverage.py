@@ -24,8 +24,8 @@ _PAGE_GAPS = {
     "robots": "robots.txt kept the crawl from {urls}. Use --no-robots on a site of your own, or "
     "--exclude.",
     "nofollow": "{urls} marked nofollow went unread. Add --follow-nofollow, or --exclude.",
-    "refused": "{urls} on the site could not be verified: see unverified-links. Try a lower "
-    "--rate, or --exclude.",
+    "refused": "{urls} on the site could not be verified. Mend the cause that is listed with "
+    "each, or use --exclude.",
     "truncated": "{pages} had to be cut. Raise --max-size.",
     "needs_js": "{pages} looked empty without JavaScript. Add --render auto.",
 }

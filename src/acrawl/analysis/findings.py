@@ -45,11 +45,20 @@ class LinkFindings:
         for url, detail in details.items():
             self.add(url, detail)
         for page, held in self._site.holders(details):
-            for url, text in zip(held, page.link_texts(held), strict=True):
+            for url, text in zip(held, self._site.link_texts(page, held), strict=True):
                 self.add(url, details[url], page, text)
 
+    def add_fragments(self, details: Mapping[int, str]) -> None:
+        """Add these of the site's `references`, each with every page that holds it."""
+        numbers = set(details)
+        for page in self._site.pages if numbers else ():
+            if held := numbers.intersection(page.references):
+                texts = page.texts
+                for number in held:
+                    self.add(self._site.references[number], details[number], page, texts[number])
+
     def most_linked_first(self) -> list[Finding]:
-        return sorted(self._found.values(), key=lambda finding: -finding["page_count"])
+        return sorted(self._found.values(), key=lambda f: (-f["page_count"], f["url"]))
 
 
 def about_links(site: LinkGraph, details: Mapping[str, str]) -> list[Finding]:

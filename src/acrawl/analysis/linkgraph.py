@@ -15,7 +15,6 @@ import msgspec
 
 from acrawl.base import urls
 from acrawl.base.facts import CrawlFacts
-from acrawl.base.files import zstd
 from acrawl.base.page import Heading, Page, Redirect
 from acrawl.content.html.soft_404 import not_found_message
 
@@ -29,7 +28,7 @@ _REFUSALS = (401, 403, 405, 406, 451, 999)
 #: Cloudflare's script turns such a link back into an email address. Without it, it is a 404.
 _HIDDEN_EMAIL = "/cdn-cgi/l/email-protection"
 _NONE_MALFORMED: Mapping[str, str] = {}
-_decode_texts = msgspec.msgpack.Decoder(dict[str, str]).decode
+_decode_texts = msgspec.msgpack.Decoder(list[str]).decode
 _decode_ids = msgspec.msgpack.Decoder(frozenset[str]).decode
 _decode_headings = msgspec.msgpack.Decoder(list[tuple[int, str]]).decode
 
@@ -74,23 +73,17 @@ class Node(msgspec.Struct, kw_only=True, gc=False, eq=False):
     links: Sequence[int]
     #: What else the line leads to: assets, a handler's choices, a redirect that was not followed.
     extras: Sequence[int]
-    #: The `references` part is most of a line, so it is kept packed until a check asks for it.
-    packed_references: bytes
+    #: Its links and assets with their fragments, as numbers, and the text of each.
+    references: Sequence[int]
+    packed_texts: bytes
     packed_ids: bytes | None
     malformed: Mapping[str, str]
 
     @property
-    def references(self) -> dict[str, str]:
-        """Each link and asset, with its fragment, to its text."""
-        packed = self.packed_references
-        return _decode_texts(zstd.decompress(packed)) if packed else {}
-
-    def link_texts(self, targets: Sequence[str]) -> list[str]:
-        """The text of this page's first link to each URL, whatever its fragment."""
-        texts = self.references
-        if not all(map(texts.get, targets)):
-            texts = {url.partition("#")[0]: text for url, text in reversed(texts.items()) if text}
-        return [texts.get(url, "") for url in targets]
+    def texts(self) -> dict[int, str]:
+        """Each of `references` to its text."""
+        texts = _decode_texts(self.packed_texts) if self.references else ()
+        return dict(zip(self.references, texts, strict=True))
 
     @property
     def ids(self) -> frozenset[str]:
@@ -184,6 +177,8 @@ class LinkGraph:
         self._keeps_headings = headings
         #: A number for every URL that any line names.
         self.ids: dict[str, int] = defaultdict(itertools.count().__next__)
+        #: The same for the `references` part, whose URLs keep their fragments.
+        self.reference_ids: dict[str, int] = defaultdict(itertools.count().__next__)
         #: Each line by its `url`.
         self.lines: dict[str, Node] = {}
         #: The keys of the crawl's records.
@@ -229,7 +224,7 @@ class LinkGraph:
         images = (image["url"] for image in page.images)
         extras = [*images, *page.assets, *(page.follow or ()), page.redirect_to]
         linked = {page.final_url, *page.links} if any(extras) else ()
-        encode = msgspec.msgpack.encode
+        encode, references = msgspec.msgpack.encode, page.references if page.ok else {}
         text = page.text or page.content or page.markdown
         return Node(
             url=page.url,
@@ -261,7 +256,10 @@ class LinkGraph:
             packed_headings=_packed(page.headings) if self._keeps_headings else b"",
             fingerprint=hash(text) if text else None,
             soft_404=page.soft_404 if self.has_references else _not_found_message(page),
-            packed_references=zstd.compress(encode(page.references), 1) if page.references else b"",
+            references=array("I", map(self.reference_ids.__getitem__, references))
+            if references
+            else (),
+            packed_texts=encode(list(references.values())) if references else b"",
             packed_ids=None if page.ids is None else encode(page.ids),
             malformed=page.malformed or _NONE_MALFORMED,
             kind=_shared(page.kind),
@@ -338,6 +336,20 @@ class LinkGraph:
         for page in self.pages if numbers else ():
             if held := numbers.intersection(itertools.chain(page.links, page.extras)):
                 yield page, [self.urls[number] for number in held]
+
+    @cached_property
+    def references(self) -> list[str]:
+        """The URL, with its fragment, that each of a node's `references` stands for."""
+        return list(self.reference_ids)
+
+    def link_texts(self, page: Node, targets: Sequence[str]) -> list[str]:
+        """The text of the page's link to each URL, or else of its first to a fragment there."""
+        texts = page.texts
+        found = [texts.get(self.reference_ids.get(url, -1), "") for url in targets]
+        if all(found):
+            return found
+        by_url = {self.references[n].partition("#")[0]: t for n, t in reversed(texts.items()) if t}
+        return [text or by_url.get(url, "") for url, text in zip(targets, found, strict=True)]
 
     @cached_property
     def _link_numbers(self) -> set[int]:

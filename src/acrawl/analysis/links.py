@@ -11,6 +11,7 @@ from acrawl.content.html.soft_404 import is_error_page
 
 MALFORMED = "malformed link"
 MISSING_FRAGMENT = "missing fragment"
+UNKNOWN_FRAGMENT = "fragment of a page that was not read in full"
 
 #: The top of a page, a script's route or state, and a line of a source file need no element.
 _NEEDS_NO_TARGET = re.compile(r"(?i:top)?|[/!].*|.*=.*|L\d+(?:-L?\d+)?", re.DOTALL)
@@ -22,19 +23,14 @@ def broken(site: LinkGraph) -> list[Finding]:
     for page in site.pages:
         for href, text in page.malformed.items():
             found.add(href, MALFORMED, page, text)
-    for page, url, text, target in _unmatched_fragments(site):
-        if target.has_all_ids:
-            found.add(url, MISSING_FRAGMENT, page, text)
+    found.add_fragments(dict.fromkeys(_unmatched_fragments(site, surely=True), MISSING_FRAGMENT))
     return found.most_linked_first()
 
 
 def unverified(site: LinkGraph) -> list[Finding]:
     found = LinkFindings(site)
     found.add_urls({n.url: _failure(site, n) for n in _linked(site) if site.end(n).is_unverified})
-    if not all(node.has_all_ids for node in site.answers.values() if node.is_html):
-        for page, url, text, target in _unmatched_fragments(site):
-            if not target.has_all_ids:
-                found.add(url, "fragment of a page that was not read in full", page, text)
+    found.add_fragments(dict.fromkeys(_unmatched_fragments(site, surely=False), UNKNOWN_FRAGMENT))
     return found.most_linked_first()
 
 
@@ -66,23 +62,20 @@ def _failure(site: LinkGraph, node: Node) -> str:
     return detail + ", listed in a sitemap" * (node.source == "sitemap")
 
 
-def _unmatched_fragments(site: LinkGraph) -> Iterator[tuple[Node, str, str, Node]]:
-    """Each page, link and link text whose fragment was not found, with the page that lacks it."""
-
-    @cache
-    def target_of(url: str) -> tuple[Node, frozenset[str]] | None:
-        line = site.line_of(url)
-        return (end, end.ids) if line and (end := site.end(line)).is_html else None
-
-    for page in site.pages:
-        for url, text in page.references.items():
-            address, _, fragment = url.partition("#")
-            target = target_of(address) if fragment else None
-            if target and fragment not in target[1] and not _is_found(fragment, target[1]):
-                yield page, url, text, target[0]
+def _unmatched_fragments(site: LinkGraph, surely: bool) -> Iterator[int]:
+    """The references whose fragment was not found: in pages read in full, or in the others."""
+    ends = ((number, site.end(line)) for number, line in site.targets.items())
+    targets = {site.urls[n]: end for n, end in ends if end.is_html and end.has_all_ids == surely}
+    ids_at = cache(lambda url: targets[url].ids)
+    for number, reference in enumerate(site.references if targets else ()):
+        url, _, fragment = reference.partition("#")
+        if fragment and url in targets and not _is_found(fragment, ids_at(url)):
+            yield number
 
 
 def _is_found(fragment: str, ids: frozenset[str]) -> bool:
+    if fragment in ids:
+        return True
     written = fragment.partition(":~:")[0]  # what follows is text for the browser to search
     name = unquote(written)
     # GitHub and GitLab put that prefix before each id, and scroll to it by script.

@@ -33,7 +33,7 @@ class Folder:
         self._root = Path(os.path.realpath(path))
         #: Each file by its path from the root, with forward slashes.
         self._files: set[str] = set()
-        self._has_symlinks = False
+        self._symlinks: list[str] = []
         self._walk()
 
     def _walk(self) -> None:
@@ -42,7 +42,7 @@ class Folder:
             prefix = pending.pop()
             for entry in self._entries(prefix):
                 if entry.is_symlink():
-                    self._has_symlinks = True
+                    self._symlinks.append(prefix + entry.name)
                 elif entry.is_dir():
                     pending.append(f"{prefix}{entry.name}/")
                 elif entry.is_file():
@@ -56,7 +56,7 @@ class Folder:
 
     def page_urls(self) -> Iterator[str]:
         """The URL of each HTML file."""
-        return (self._url_of(name) for name in sorted(self._files) if _page_type(name))
+        return map(self._url_of, sorted(filter(_page_type, [*self._files, *self._symlinks])))
 
     def is_beside(self, url: str) -> bool:
         """Whether a URL is on the folder's host, but not under its base."""
@@ -139,7 +139,7 @@ class Folder:
     def _followed(self, name: str) -> Path | None:
         """Where symlinks lead a name. An escaped slash must not smuggle in `..` or a root."""
         is_plain = {"", ".", ".."}.isdisjoint(name.removesuffix("/").split("/"))
-        if not (self._has_symlinks and is_plain) or "\0" in name or "\\" in name:
+        if not (self._symlinks and is_plain) or "\0" in name or "\\" in name:
             return None
         return Path(os.path.realpath(self._root / name))
 

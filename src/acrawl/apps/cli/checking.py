@@ -5,6 +5,7 @@ import itertools
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from acrawl.analysis import link_report
@@ -63,7 +64,7 @@ class LinkCheck:
                 raise InputError(f"Cannot tell what to write to {path}. Use .json, .csv or .xml.")
             check_free(path, self._config.overwrite)
         site = run_async(self._crawl(quiet))
-        report = link_report.link_report(site, self._name_of)
+        report = link_report.link_report(site, cache(self._name_of))
         for path in dict.fromkeys(outputs):
             with writing(path, self._config.overwrite) as file:
                 file.write(link_report.FORMATS[path.suffix.lower()](report))

@@ -142,5 +142,6 @@ def _not_found_message(doc: Document) -> str | None:
     if (paragraphs := len(doc.elements["p"])) > soft_404.MAX_PARAGRAPHS:
         return None
     h1s = (squeeze(node.text()) for node in doc.elements["headings"] if node.tag == "h1")
-    text = doc.text if len(doc.hrefs) <= _FEW_LINKS else ""
+    body = doc.tree.body if len(doc.hrefs) <= _FEW_LINKS else None
+    text = doc.text if body and soft_404.may_say_so(body.text()) else ""
     return soft_404.not_found_message(doc.title, h1s, paragraphs, text)

@@ -22,6 +22,11 @@ _NO_PAGE = r"""
 _NO_THING = r"(?:(?:article|content|document|file|item|post|product)\ )?not\ found|404(?:\ error)?"
 _SENTENCE = re.compile(rf"{_LEAD}(?:{_NO_PAGE})(?:\W+404)?(?:\W*|[.!]\ .*)", re.VERBOSE)
 _HEADLINE = re.compile(rf"{_LEAD}(?:{_NO_PAGE}|{_NO_THING})(?:\W+404)?\W*", re.VERBOSE)
+#: Each of the sentences holds one of these.
+_STEMS = (
+    *("found", "find", "exist", "funden", "trouv", "encontrad", "trovata", "vonden", "znalez"),
+    *("найден", "見つか", "找到", "存在"),
+)
 #: What parts a title from the name of its site.
 _SEPARATOR = re.compile(r" (?:[-–—|·•»]|::) ")
 _ABOUT_ERRORS = re.compile(r"(?<!\d)404(?!\d)|not[-_]?found", re.IGNORECASE)
@@ -36,6 +41,11 @@ def not_found_message(
     headlines = [*_SEPARATOR.split(title or ""), *h1s]
     lines = text.splitlines() if len(text) <= MAX_TEXT else []
     return _first_match(_HEADLINE, headlines) or _first_match(_SENTENCE, lines)
+
+
+def may_say_so(text: str) -> bool:
+    """A quick test of a page's raw text, which spares most pages the work of laying it out."""
+    return any(map(text.lower().__contains__, _STEMS))
 
 
 def _first_match(pattern: re.Pattern[str], texts: list[str]) -> str | None:
