@@ -15,7 +15,7 @@ def to_sections(blocks: list[Block]) -> list[Section]:
     for run in _cut_before_headings(blocks):
         first, markdown = run[0], to_markdown(run)
         if isinstance(first, Heading):
-            text, level, anchor = plain(first.marked), first.level, first.anchor
+            text, level, anchor = plain(first.marked), first.level, first.find_anchor()
             trail = {above: name for above, name in trail.items() if above < level} | {level: text}
         else:
             text, level, anchor = None, 0, None

@@ -7,9 +7,7 @@ from selectolax.lexbor import LexborNode
 
 from acrawl.content.html.nodes import class_of
 
-_EDIT_CLASS = re.compile(
-    r"edit[-_]?section|section[-_]?edit|\bedit[-_]?link|secedit", re.IGNORECASE
-)
+_EDIT_CLASS = re.compile(r"edit(?:[-_]?section|(?<![a-z]edit)[-_]?link)|sec(?:tion[-_]?)?edit")
 _EDIT_WORDS = re.compile(r"\s*\[\s*edit\b[^\]]{0,30}\]\s*", re.IGNORECASE)
 _SKIP_CLASS = re.compile(r"skip[-_]?(?:link|to|nav)|mw-jump", re.IGNORECASE)
 _SKIP_WORDS = re.compile(r"\s*(?:skip|jump) to\b.{0,40}\s*", re.IGNORECASE)

@@ -12,6 +12,7 @@ from acrawl.base import urls
 from acrawl.base.parser import parse_html
 from acrawl.content.html.nodes import Attributes, is_hidden
 from acrawl.content.html.reading import Reading, read
+from acrawl.content.html.resolving import resolve_all
 from acrawl.content.html.shadow import attach_shadow_roots
 from acrawl.content.html.text import block_text, by_tag_id, squeeze
 
@@ -21,7 +22,7 @@ __all__ = ["Attributes", "Document", "is_hidden"]
 _KINDS = {
     "anchors": "a area frame iframe",
     "headings": "h1 h2 h3 h4 h5 h6",
-    **{tag: tag for tag in "base button dt label link meta p template title".split()},  # noqa: SIM905
+    **{tag: tag for tag in "base button dt label link meta noscript p template title".split()},  # noqa: SIM905
 }
 _KIND_OF = by_tag_id({tag: kind for kind, tags in _KINDS.items() for tag in tags.split()})
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
@@ -79,10 +80,9 @@ class Document:
 
     def _collect(self) -> dict[str, list[LexborNode]]:
         found: dict[str, list[LexborNode]] = {kind: [] for kind in _KINDS}
-        kind_of = _KIND_OF
-        for node in self.tree.root.traverse() if self.tree.root else ():
-            if node.tag_id in kind_of:
-                found[kind_of[node.tag_id]].append(node)
+        nodes = self.tree.root.traverse() if self.tree.root else ()
+        for node in [node for node in nodes if node.tag_id in _KIND_OF]:
+            found[_KIND_OF[node.tag_id]].append(node)
         return found
 
     def _note_base(self) -> None:
@@ -98,7 +98,7 @@ class Document:
                 if "rel" in attributes and "nofollow" in (attributes["rel"] or "").lower():
                     self.nofollow.add(len(hrefs))
                 hrefs.append(attributes["href"] or "")
-            elif (source := attributes.get("src")) and node.tag in ("frame", "iframe"):
+            elif node.tag in ("frame", "iframe") and (source := attributes.get("src")):
                 hrefs.append(source)
         if self._query_encoding:
             self.hrefs = [*map(self.encoded, hrefs)]
@@ -124,6 +124,11 @@ class Document:
             return href
         query = _NOT_ASCII.sub(lambda run: _escaped(run[0], encoding), found[1])
         return href[: found.start(1)] + query + href[found.end(1) :]
+
+    @cached_property
+    def targets(self) -> dict[str, str | None]:
+        """Each of `hrefs`, up to its `#`, to its http(s) URL, in document order."""
+        return resolve_all(self.base, self.hrefs)
 
     @cached_property
     def meta(self) -> dict[str, str]:

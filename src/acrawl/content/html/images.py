@@ -10,8 +10,8 @@ from acrawl.content.html.nodes import Attributes, element_before, elements_after
 
 _LAZY_NAME = re.compile(r"(?!.*(?:fallback|error|hover|thumb|low))(?:.+src|data-(?:original|lazy))")
 _PLACEHOLDER = re.compile(
-    r"\Z|data:|about:|#|.*\b(?:blank|spacer|1x1|transparent|placeholder|lazy(?:load)?|loading)"
-    r"\.(?:gif|png|svg)\b"
+    r"\Z|data:|about:|#|(?:[^/?]*+/)*+"
+    r"(?:blank|spacer|1x1|transparent|placeholder|lazy(?:load)?|loading)\.(?:gif|png|svg)\b"
 )
 _IMAGE_FILE = re.compile(r"\S*/\S+\.(?:jpe?g|png|gif|webp|avif|svg)(?:\?\S*)?", re.IGNORECASE)
 _MAX_SOURCES = 16

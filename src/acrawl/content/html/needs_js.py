@@ -33,7 +33,7 @@ def is_nearly_empty(doc: Document) -> bool:
 
 def _has_fallback(doc: Document) -> bool:
     """Whether its links and paragraphs may be only for visitors without scripts, as in forums."""
-    body = doc.tree.body
+    body = doc.tree.body if doc.elements["noscript"] else None
     for node in islice(body.iter(), 8) if body else ():
         if node.tag == "noscript" and node.css_first("a"):
             return True

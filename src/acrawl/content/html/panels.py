@@ -18,8 +18,8 @@ TAB_PARTS = "[role^=tab],.tab-pane"
 
 _BOOTSTRAP_TABS = ":is([data-toggle],[data-bs-toggle]):not([role=tab])"
 _TAB_CLASS = re.compile("tab(?!le|ular)|code-?group", re.IGNORECASE)
-_FOLDED = re.compile("accordi[oa]n|faq|answer|collaps|spoiler|disclosure|expand|read-?more", re.I)
-_POPUP = re.compile("menu|nav|modal|dialog|drawer|drop-?down|pop|listbox|tooltip|search", re.I)
+_FOLDED = re.compile("accordi[oa]n|faq|answer|collaps|spoiler|disclosure|expand|read-?more")
+_POPUP = re.compile("menu|nav|modal|dialog|drawer|drop-?down|pop|listbox|tooltip|search")
 _COMMAND = re.compile(r"\b(?:more|less|show|hide|expand|menu|open|close|toggle)\b", re.IGNORECASE)
 _HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6", "dt"})
 _QUESTION_MARKS = tuple("?？؟")
@@ -130,29 +130,30 @@ def _is_own_heading(tab: LexborNode, panel: LexborNode) -> bool:
 
 def open_panels(hidden: list[LexborNode], body: LexborNode) -> list[LexborNode]:
     """Show the closed tabs and folded sections among hidden elements, and return the others."""
-    controlled: set[str] = set()
-    if any(node.id for node in hidden):
-        buttons = body.css("[aria-controls]:not([aria-haspopup])")
-        controlled = {name for b in buttons for name in (b.attrs["aria-controls"] or "").split()}
-    others = []
-    for node in hidden:
+    suspects = [node for node in hidden if node.first_child is not None]
+    controlled = _controlled_ids(body) if any(node.id for node in suspects) else set()
+    for node in suspects:
         if _is_panel(node, node.id in controlled):
             show(node)
-        else:
-            others.append(node)
-    return others
+    return [*filter(is_hidden, hidden)]
+
+
+def _controlled_ids(body: LexborNode) -> set[str]:
+    buttons = body.css("[aria-controls]:not([aria-haspopup])")
+    return {name for node in buttons for name in (node.attrs["aria-controls"] or "").split()}
 
 
 def _is_panel(node: LexborNode, has_button: bool) -> bool:
-    if node.first_child is None or node.tag in ("svg", "script", "style", "option", "dialog"):
+    if node.tag in ("svg", "script", "style", "option", "dialog"):
         return False
     attributes = node.attributes
     role, classes = attributes.get("role") or "", attributes.get("class") or ""
     if role == "tabpanel" or "tab-pane" in classes:
         return True
-    names = f"{node.tag} {role} {classes} {node.id or ''}"
-    is_folded = has_button or _FOLDED.search(names) or _follows_toggle(node)
-    return bool(is_folded) and not _POPUP.search(names) and _is_prose(node)
+    names = f"{node.tag} {role} {classes} {node.id or ''}".lower()
+    if _POPUP.search(names):
+        return False
+    return bool(has_button or _FOLDED.search(names) or _follows_toggle(node)) and _is_prose(node)
 
 
 def _follows_toggle(node: LexborNode) -> bool:
@@ -161,7 +162,7 @@ def _follows_toggle(node: LexborNode) -> bool:
     inside = islice(before.traverse(), _NEARBY)
     if any("aria-expanded" in each.attributes for each in inside):
         return True
-    if _FOLDED.search(class_of(before) + class_of(node.parent)):
+    if _FOLDED.search(f"{class_of(before)} {class_of(node.parent)}".lower()):
         return True
     return before.text().rstrip(" \n\t+-▼▾›").endswith(_QUESTION_MARKS)
 
@@ -185,7 +186,7 @@ def _is_title(button: LexborNode) -> bool:
         return False
     if parent.tag in _HEADINGS:
         return words == parent.text(strip=True)
-    is_toggle = "aria-expanded" in attributes or _FOLDED.search(class_of(button))
+    is_toggle = "aria-expanded" in attributes or _FOLDED.search(class_of(button).lower())
     if not (words.endswith(_QUESTION_MARKS) or (is_toggle and not _COMMAND.search(words))):
         return False
     panel = next(chain(elements_after(button), elements_after(parent)), None)
@@ -194,5 +195,6 @@ def _is_title(button: LexborNode) -> bool:
 
 def _is_prose(node: LexborNode) -> bool:
     """A menu folds like an answer does, but is mostly links; and a form is not for reading."""
-    linked = sum(len(link.text(strip=True)) for link in node.css(":is(a, form, label, button)"))
-    return 2 * linked < len(node.text(strip=True))
+    size = len(node.text(strip=True))
+    controls = node.css(":is(a, form, label, button)") if size else []
+    return 2 * sum(len(control.text(strip=True)) for control in controls) < size

@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from acrawl.content.html import controls, panels
 from acrawl.content.html.nodes import class_of, is_hidden
 
-_SUSPECTS = f':is([hidden],[style*="none" i],{panels.TAB_PARTS})'
+_SUSPECTS = f'[hidden],[style*="none" i],{panels.TAB_PARTS}'
 
 
 class Reading(NamedTuple):
@@ -23,7 +23,8 @@ class Reading(NamedTuple):
 def read(tree: LexborHTMLParser, elements: dict[str, list[LexborNode]], generator: str) -> Reading:
     if (body := tree.body) is None:
         return Reading(None, set(), set())
-    suspects = body.css(_SUSPECTS)
+    # `:is()` would find each only once, but takes a fifth longer.
+    suspects = [*{node.mem_id: node for node in body.css(_SUSPECTS)}.values()]
     hidden = panels.open_panels([*filter(is_hidden, suspects)], body)
     tabs = [*panels.tabs_by_role(suspects, body), *panels.tabs_by_radio(elements["label"])]
     found = [*controls.edit_links(elements["headings"]), *controls.skip_links(elements["anchors"])]

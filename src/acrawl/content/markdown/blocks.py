@@ -1,6 +1,7 @@
 """Blocks of Markdown, and the lists and quotes that hold others."""
 
 import re
+from collections.abc import Callable
 
 from acrawl.content.markdown.escape import escape_start
 from acrawl.content.markdown.inline import backticks, code_span, render_line
@@ -23,7 +24,8 @@ class Heading(str):
     level: int
     #: Its text, with the marks of `inline`.
     marked: str
-    anchor: str | None
+    #: Finds the fragment that leads to it, which only sections need.
+    find_anchor: Callable[[], str | None]
 
 
 class Fence(str):
@@ -44,13 +46,13 @@ class Quote(str):
     pass
 
 
-def heading(level: int, marked: str, anchor: str | None) -> list[Block]:
+def heading(level: int, marked: str, find_anchor: Callable[[], str | None]) -> list[Block]:
     if not (line := render_line(marked)):
         return []
     if line[-1] == "#":
         line = _CLOSING_HASHES.sub(r"\\\g<0>", line)
     block = Heading(f"{'#' * level} {line}")
-    block.level, block.marked, block.anchor = level, marked, anchor
+    block.level, block.marked, block.find_anchor = level, marked, find_anchor
     return [block]
 
 

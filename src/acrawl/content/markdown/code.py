@@ -9,7 +9,7 @@ from acrawl.content.html.nodes import class_of, elements_after
 from acrawl.content.html.text import BLOCKS, INVISIBLE
 
 # How highlighters mark line numbers.
-_GUTTER = re.compile(r"line.?n[our]|gutter|[-_]nums?\b|\blnt?\b|user-select:\s*none", re.IGNORECASE)
+_GUTTER = re.compile(r"line.?n[our]|gutter|[-_]nums?\b|\blnt?\b|user-select:\s*none")
 _NUMBERS = re.compile(r"[\d\s]*+(?:(?<=[\d ])[.:|]\s*)?")
 _HIDDEN = INVISIBLE | {"button", "svg"}
 # What may be more than highlighted text. A longer selector costs more to parse than it saves.
@@ -40,7 +40,7 @@ def _starts_with_pre(cell: LexborNode) -> bool:
 
 def _is_gutter(node: LexborNode) -> bool:
     attributes = node.attributes
-    names = f"{attributes.get('class')} {attributes.get('style')}"
+    names = f"{attributes.get('class')} {attributes.get('style')}".lower()
     return bool(_GUTTER.search(names) and _NUMBERS.fullmatch(node.text_lexbor()))
 
 

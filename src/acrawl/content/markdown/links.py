@@ -45,6 +45,8 @@ class Targets:
         return target and target + href[cut:]
 
     def _resolve(self, href: str) -> str:
+        if url := self._doc.targets.get(href):
+            return escape_url(url + "#" if href[-1:] == "#" else url)
         url = urls.join(self._doc.base, self._doc.encoded(href))
         if url is None or not url.startswith(_SCHEMES):
             return ""

@@ -15,7 +15,7 @@ from selectolax.lexbor import LexborNode
 from acrawl.content.html import images
 from acrawl.content.html.document import Document
 from acrawl.content.html.nodes import class_of
-from acrawl.content.html.text import BLOCKS, INVISIBLE, block_text, squeeze
+from acrawl.content.html.text import BLOCKS, INVISIBLE, block_text, by_tag_id, squeeze
 from acrawl.content.markdown import (
     admonitions,
     blocks,
@@ -41,7 +41,7 @@ Handler = Callable[["Writer", LexborNode], Leave | None]
 Outer = tuple[list[Block], list[list[Block]] | None, list[tables.Row] | None]
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_STYLES: dict[str | None, Style] = {
+_STYLES: dict[str, Style] = {
     **dict.fromkeys(("b", "strong"), inline.BOLD),
     **dict.fromkeys(("i", "em", "cite", "dfn", "var"), inline.ITALIC),
     **dict.fromkeys(("s", "del", "strike"), inline.STRUCK),
@@ -82,7 +82,7 @@ class Writer:
         self.admonition = 0
 
     def write(self, root: LexborNode) -> None:
-        handler = self.handlers.get(root.tag)
+        handler = self.handlers.get(root.tag_id)
         if (text := root.text_content) is not None:
             self.add_text(text, root)
         elif leave := handler(self, root) if handler else _nothing:
@@ -107,7 +107,7 @@ class Writer:
                         node = self.add_text(text, node)
                 elif skipped and node.mem_id in skipped:
                     pass
-                elif (handler := self.handlers.get(node.tag)) is None:
+                elif (handler := self.handlers.get(node.tag_id)) is None:
                     if (after := node.next) is not None:
                         stack.append((after, None))
                     node = node.first_child
@@ -162,7 +162,7 @@ class Writer:
     # Inline elements
 
     def enter_style(self, node: LexborNode) -> Leave | None:
-        style = _STYLES[node.tag]
+        style = _STYLES[node.tag or ""]
         if self.paragraph.styles or (text := only_text(node)) is None or find_special(text):
             return self.open_style(style)
         self.pieces.append(styled(text, style))
@@ -197,8 +197,10 @@ class Writer:
             return _nothing
         style = (LINK, f"]({url})")
         if text is not None and (text.isalnum() or not find_special(text)):
-            paragraph = self.paragraph
-            paragraph.add_markup(styled(styled(text, CODE) if paragraph.in_code else text, style))
+            if self.paragraph.in_code:
+                self.paragraph.add_markup(styled(styled(text, CODE), style))
+            else:
+                self.pieces.append(styled(text, style))
             return None
         self.in_link = True
         self.paragraph.open_link(style)
@@ -307,8 +309,8 @@ class Writer:
         return partial(self.leave_heading, node)
 
     def leave_heading(self, node: LexborNode) -> None:
-        level, anchor = int(str(node.tag)[1]), links.anchor_of(node, self.permalink)
-        self.blocks += blocks.heading(level, self.paragraph.take(), anchor)
+        find_anchor = partial(links.anchor_of, node, self.permalink)
+        self.blocks += blocks.heading(int(str(node.tag)[1]), self.paragraph.take(), find_anchor)
         self.heading, self.handlers = None, _HANDLERS
 
     def enter_spaced(self, node: LexborNode) -> Leave:
@@ -425,7 +427,7 @@ class Writer:
 
 
 _enter_box = Writer.enter_box
-_INLINE_HANDLERS: dict[str | None, Handler] = {
+_INLINE_HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(INVISIBLE, Writer.skip),
     **dict.fromkeys(_STYLES, Writer.enter_style),
     **dict.fromkeys(("code", "kbd", "samp", "tt"), Writer.enter_code),
@@ -437,10 +439,8 @@ _INLINE_HANDLERS: dict[str | None, Handler] = {
     "noscript": Writer.add_fallback_image,
     "script": Writer.add_script,
 }
-_HEADING_HANDLERS = dict.fromkeys(BLOCKS, Writer.enter_spaced) | _INLINE_HANDLERS
-_HANDLERS: dict[str | None, Handler] = {
+_BLOCK_HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(BLOCKS, Writer.enter_box),
-    **_INLINE_HANDLERS,
     **dict.fromkeys(_HEADINGS, Writer.enter_heading),
     **dict.fromkeys(("pre", "listing", "xmp"), Writer.add_fence),
     **dict.fromkeys(("ul", "ol", "menu", "dir"), Writer.enter_list),
@@ -456,3 +456,5 @@ _HANDLERS: dict[str | None, Handler] = {
     "table": Writer.enter_table,
     "tr": Writer.enter_row,
 }
+_HANDLERS = by_tag_id(_BLOCK_HANDLERS | _INLINE_HANDLERS)
+_HEADING_HANDLERS = by_tag_id(dict.fromkeys(BLOCKS, Writer.enter_spaced) | _INLINE_HANDLERS)
