@@ -26,6 +26,9 @@ _UNSPACED = r"[\u2e80-\u312f\u31a0-\u9fff\uf900-\ufaff\uff01-\uff9f\U00020000-\U
 #: It shows only at the end of a line, and keeps a search from finding its word.
 SOFT_HYPHEN = "\xad"
 
+#: A tag that the parser does not know has an address for its number, in each tree another.
+_KNOWN_TAGS = 1024
+
 T = TypeVar("T")
 
 
@@ -52,7 +55,8 @@ class LineJoiner:
 def by_tag_id(values: Mapping[str, T]) -> dict[int, T]:
     """A table by the numbers of tags, which cost a walk less than their names."""
     tree = LexborHTMLParser("")
-    return {tree.create_node(tag).tag_id: value for tag, value in values.items()}
+    numbered = ((tree.create_node(tag).tag_id, value) for tag, value in values.items())
+    return {number: value for number, value in numbered if number < _KNOWN_TAGS}
 
 
 _INLINE, _BLOCK, _PREFORMATTED, _SKIPPED = range(4)
@@ -61,8 +65,6 @@ _KIND_BY_NAME = {
     **dict.fromkeys(INVISIBLE, _SKIPPED),
     **dict.fromkeys(("pre", "listing", "xmp"), _PREFORMATTED),
 }
-# A tag that the parser does not know has an address for its number, and goes by its name.
-_KNOWN_TAGS = 1024
 _KIND_BY_NUMBER = by_tag_id(_KIND_BY_NAME)
 _KINDS = [_KIND_BY_NUMBER.get(number, _INLINE) for number in range(_KNOWN_TAGS)]
 
