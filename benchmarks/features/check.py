@@ -45,8 +45,8 @@ def commands(folder: Path, out: Path) -> dict[str, list[str | Path]]:
 
 
 def inside(place: str, folder: Path) -> str:
-    """A path or file URL from the folder on. An index page stands for its folder."""
-    path, mark, fragment = unquote(place.removeprefix("file://")).partition("#")
+    """A path from the folder on. An index page stands for its folder."""
+    path, mark, fragment = unquote(place).partition("#")
     path = path.removeprefix(f"{folder}{os.sep}").partition("?")[0]
     return path.removesuffix("index.html").rstrip("/") + mark + fragment
 
@@ -61,7 +61,9 @@ def acrawl_faults(file: Path, folder: Path) -> dict[Fault, str]:
 
 def lychee_faults(file: Path, folder: Path) -> dict[Fault, str]:
     return {
-        (inside(page, folder), inside(error["url"], folder)): error["status"]["text"][:40]
+        (inside(page, folder), inside(error["url"].removeprefix("file://"), folder)): error[
+            "status"
+        ]["text"][:40]
         for page, errors in json.loads(file.read_bytes())["error_map"].items()
         for error in errors
     }

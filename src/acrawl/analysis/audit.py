@@ -170,7 +170,7 @@ def broken_links(site: SiteMap) -> Iterable[Finding]:
 
 @_check("error", "Soft 404s")
 def soft_404(site: SiteMap) -> Iterable[Finding]:
-    """URLs that answer 200 with a page that says "Page not found"."""
+    """URLs that answer 200 with a page that says "Page not found", or in place of an asset."""
     return links.soft_404s(site)
 
 

@@ -26,6 +26,7 @@ _PAGE_GAPS = {
     "nofollow": "{urls} marked nofollow went unread. Add --follow-nofollow, or --exclude.",
     "refused": "{urls} on the site could not be verified. Mend the cause that is listed with "
     "each, or use --exclude.",
+    "no_answer": "{urls} on the site gave no whole answer. Try again, or raise --timeout.",
     "truncated": "{pages} had to be cut. Raise --max-size.",
     "needs_js": "{pages} looked empty without JavaScript. Add --render auto.",
 }
@@ -67,18 +68,18 @@ class Coverage:
         """What a check of each page has missed."""
         yield from self._site_gaps()
         yield from _worded(self._unread_pages, _PAGE_GAPS)
-        yield from self._failed_pages()
+        yield from self._error_pages()
 
     def all_gaps(self) -> Iterator[str]:
         yield from self.link_gaps()
-        yield from self._failed_pages()
+        yield from self._error_pages()
 
-    def _failed_pages(self) -> Iterator[str]:
-        if failed := sum(map(_may_hide_a_page, self._own_lines)):
-            yield f"{counted(failed, 'URL')} failed and may be pages: see broken-links."
+    def _error_pages(self) -> Iterator[str]:
+        if count := sum(map(_may_hide_a_page, self._own_lines)):
+            yield f"{counted(count, 'URL')} answered with an error. Mend the broken links first."
 
     def link_gaps(self) -> Iterator[str]:
-        """What the search for broken links has missed. A page that failed is its finding."""
+        """What the search for broken links has missed. An error status is its finding."""
         yield from self._site_gaps()
         yield from _worded(self._unread_pages + self._unchecked_links, _LINK_GAPS)
         if not self._site.has_references:
@@ -96,8 +97,8 @@ class Coverage:
 
     def _site_gaps(self) -> Iterator[str]:
         """Whole parts of a site that may have been missed."""
-        for seed in self._lost_seeds:
-            yield f"A seed gave no page. {seed}"
+        if lost := self._lost_seeds:
+            yield f"{counted(len(lost), 'seed')} gave no page. {lost[0]}"
         if self._facts:
             yield from self._facts.problems
 
@@ -154,14 +155,16 @@ def _flaw(node: Node) -> str | None:
     """Why a line does not show all that is at its URL."""
     if node.is_unverified:
         return "robots" if node.skipped == "robots" else "refused"
+    if node.source in ("link", "sitemap") and node.error not in (None, "http", "redirect_loop"):
+        return "no_answer"
     if node.outcome == "page" and (node.truncated or node.needs_js):
         return "truncated" if node.truncated else "needs_js"
     return None
 
 
 def _may_hide_a_page(node: Node) -> bool:
-    is_absent = node.status in (404, 410) or node.error == "redirect_loop"
-    return node.outcome == "broken" and node.source in ("link", "sitemap") and not is_absent
+    is_error = node.outcome == "broken" and node.error == "http" and node.status not in (404, 410)
+    return is_error and node.source in ("link", "sitemap")
 
 
 def _worded(gaps: Counter[str], wording: dict[str, str]) -> Iterable[str]:

@@ -13,6 +13,7 @@ MALFORMED = "malformed link"
 MISSING_FRAGMENT = "missing fragment"
 UNKNOWN_FRAGMENT = "fragment of a page that was not read in full"
 
+_FILE_NAME = re.compile(r"\.(?:css|m?js|png|jpe?g|gif|webp|avif|svg|ico|mp[34]|webm|woff2?)$", re.I)
 #: The top of a page, a script's route or state, and a line of a source file need no element.
 _NEEDS_NO_TARGET = re.compile(r"(?i:top)?|[/!].*|.*=.*|L\d+(?:-L?\d+)?", re.DOTALL)
 
@@ -35,13 +36,19 @@ def unverified(site: LinkGraph) -> list[Finding]:
 
 
 def soft_404s(site: LinkGraph) -> list[Finding]:
-    details = {
-        node.url: f"soft 404: it answers {end.status} and says “{end.soft_404}”"
-        for node in site.nodes
-        if (end := site.content(node)).outcome == "page" and end.soft_404
-        if not is_error_page(node.url.split("/", 3)[-1])
-    }
-    return about_links(site, details)
+    signs = ((node.url, _sign_of_absence(site, node)) for node in site.nodes)
+    return about_links(site, {url: f"soft 404: {sign}" for url, sign in signs if sign})
+
+
+def _sign_of_absence(site: LinkGraph, node: Node) -> str | None:
+    end = site.content(node)
+    if end.outcome == "page" and end.soft_404 and not is_error_page(node.url.split("/", 3)[-1]):
+        return f"it answers {end.status} and says “{end.soft_404}”"
+    # A link may well lead to a page about an image, but an image's tag may not.
+    is_asset = node.source == "check" and end.is_html and not site.is_link(node.url)
+    if is_asset and end.content_type and _FILE_NAME.search(node.url.partition("?")[0]):
+        return f"it answers {end.status} with a web page in place of the file"
+    return None
 
 
 def _is_broken(node: Node) -> bool:

@@ -1,6 +1,7 @@
 """A build folder, answering as a static host would once the folder is published."""
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -110,7 +111,8 @@ class Folder:
         path = urls.path_of(url).partition("?")[0]
         if urls.host_of(url) != self._host or not f"{path}/".startswith(self._base_path):
             return None
-        return unquote(path[len(self._base_path) :], errors="surrogateescape")
+        name = unquote(path[len(self._base_path) :], errors="surrogateescape")
+        return re.sub("//+", "/", name).lstrip("/")  # most hosts merge slashes
 
     def _url_of(self, file: str) -> str:
         folder = file[: file.rfind("/") + 1]
@@ -137,8 +139,8 @@ class Folder:
         return real if real in self._files else None
 
     def _followed(self, name: str) -> Path | None:
-        """Where symlinks lead a name. An escaped slash must not smuggle in `..` or a root."""
-        is_plain = {"", ".", ".."}.isdisjoint(name.removesuffix("/").split("/"))
+        """Where symlinks lead a name. An escaped slash must not smuggle in `..`."""
+        is_plain = ".." not in name.split("/")
         if not (self._symlinks and is_plain) or "\0" in name or "\\" in name:
             return None
         return Path(os.path.realpath(self._root / name))

@@ -6,8 +6,9 @@ import os
 from xml.etree import ElementTree
 
 import pytest
+from browser import chromium_path
 from sites import command, links, redirect, reply
-from wire import closed_port, tls_for
+from wire import closed_port, raw, tls_for
 
 QUICK = ("--rate", 0, "--retries", 0)
 FILE = reply(b"\x89PNG", Content_Type="image/png")
@@ -68,7 +69,8 @@ async def planted(serve, tmp_path):
         site = await serve(
             {
                 "/": """<title>Home</title><link rel=stylesheet href=/gone.css>
-                    <script src=/gone.js></script><img src=/gone.png alt="Our shop">
+                    <script src=/gone.js></script><script src=/fallback.js></script>
+                    <img src=/gone.png alt="Our shop">
                     <img src=/a.png srcset="/a.png 1x, /gone@2x.png 2x">
                     <video src=/gone.mp4></video> <a href=mailto:a@b.test>x</a>
                     <a href=/gone>The <b>old</b> page</a> <a rel=nofollow href=/gone-too>x</a>
@@ -85,6 +87,7 @@ async def planted(serve, tmp_path):
                 "/loop": redirect("/loop"),
                 "/out": redirect(third.url("/sold")),
                 "/a.png": FILE,
+                "/fallback.js": links(title="Home"),
             }
         )
         site.pages["/sitemap.xml"] = sitemap(site.url("/unlinked"), site.url("/gone-from-sitemap"))
@@ -97,7 +100,7 @@ async def planted(serve, tmp_path):
                 "missing fragment",
             ),
             "htp://typo": "malformed link",
-            site.url("/soft"): "soft 404",
+            **dict.fromkeys((site.url("/soft"), site.url("/fallback.js")), "soft 404"),
             site.url("/error"): "500",
             site.url("/loop"): "redirect loop",
             dead: "connect",
@@ -178,6 +181,45 @@ async def test_a_site_that_was_not_seen_whole_does_not_pass(serve, tmp_path, pag
     assert said in result.report["not_checked"]
 
 
+async def test_a_page_that_gives_no_answer_is_broken_and_leaves_the_check_incomplete(
+    serve, tmp_path
+):
+    site = await serve({"/": links("/a"), "/a": raw()})
+    result = await check(tmp_path, site.url(), "--outage-wait", 0)
+    assert (result.status, result.report["complete"]) == (3, False)
+
+
+async def test_links_and_ids_that_scripts_make_are_checked_in_a_browser(serve, tmp_path):
+    made = "<p id=made><a href=/gone>Old</a> <a href=#made>x</a> <a href=#lost>x</a>"
+    site = await serve({"/": f"<div id=root></div><script>root.innerHTML = '{made}'</script>"})
+    result = await check(
+        tmp_path, site.url(), "--render=auto", "--offline", "--browser", chromium_path()
+    )
+    assert set(problems(result.report["findings"])) == {site.url("/gone"), site.url("/#lost")}
+    assert result.report["complete"]
+
+
+async def test_with_credentials_no_nofollow_link_is_requested(serve, tmp_path):
+    site = await serve({"/": links() + "<a rel=nofollow href=/x/7>Withdraw</a>", "/x/7": links()})
+    result = await check(tmp_path, site.url(), "-H", "Cookie: user=me")
+    assert (result.status, site.paths) == (1, ["/"])
+    assert "--follow-nofollow" in result.err
+
+
+async def test_a_host_that_insists_on_a_cookie_is_unverified(serve, tmp_path):
+    far = await serve({"/": reply(status=302, Location="/", Set_Cookie="seen=1")})
+    result = await check(tmp_path, (await serve({"/": links(far.url())})).url())
+    assert (result.status, list(problems(result.report["unverified"]))) == (0, [far.url()])
+
+
+async def test_offline_reads_no_sitemap_on_another_host(serve, tmp_path):
+    far = await serve()
+    site = await serve({"/": links(), "/robots.txt": f"Sitemap: {far.url('/map.xml')}"})
+    result = await check(tmp_path, site.url(), "--offline")
+    assert (result.status, far.log) == (1, [])
+    assert "--no-sitemap-xml" in result.err
+
+
 async def test_what_the_user_excludes_is_no_part_of_the_site(serve, tmp_path):
     far = await serve()
     site = await serve({"/docs/": links("/docs/old", "/home", far.url()), "/home": links("/gone")})
@@ -238,7 +280,7 @@ async def test_orphans_are_found_beside_a_page_that_robots_txt_forbids(serve, tm
 
 
 async def test_a_folder_is_checked_as_a_static_host_would_serve_it(tmp_path):
-    sound = ["/", "guide", "guide/", "guide/index.html#top-id", "about", "a%20b.html?v=1", "é.css"]
+    sound = ["/", "guide", "guide//", "guide/index.html#top-id", "about", "a%20b.html?v=1", "é.css"]
     faulty = ["gone.html", "About.html", "empty/", "guide/#lost", "about/"]
     files = {
         "index.html": links(*sound, *faulty),

@@ -46,7 +46,8 @@ class LinkCheck:
             omit="meta,text",
             check_assets=True,
             check_links=not offline,
-            allow_host=[*config.allow_host, *self._urls],
+            # A page of one site that only another links to is still read.
+            allow_host=[*config.allow_host, *(self._urls if config.scope != "path" else ())],
         )
         # Sites mark as nofollow the links that act for a user who is logged in.
         if self._has_credentials() and not is_given("follow_nofollow"):
