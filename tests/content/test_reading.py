@@ -87,6 +87,11 @@ def test_what_else_is_hidden_stays_so(html):
     assert "Secret" not in page.text + page.content + page.markdown
 
 
+def test_a_button_that_only_unfolds_is_not_content():
+    page = read("<button aria-expanded=false>Show more</button><p hidden>It hums.</p>")
+    assert page.content.split("\n")[2:-1] == ["It hums."]
+
+
 def test_a_shadow_root_gives_its_text_and_links_with_its_slots_filled():
     inner = "<x-b><template shadowrootmode=closed><p>Inner <slot></slot></template>light</x-b>"
     page = read(

@@ -35,7 +35,7 @@ def _has_fallback(doc: Document) -> bool:
     """Whether its links and paragraphs may be only for visitors without scripts, as in forums."""
     body = doc.tree.body if doc.elements["noscript"] else None
     for node in islice(body.iter(), 8) if body else ():
-        if node.tag == "noscript" and node.css_first("a"):
+        if node.tag == "noscript" and any(inner.tag == "a" for inner in node.traverse()):
             return True
     return False
 

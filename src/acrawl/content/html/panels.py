@@ -18,9 +18,10 @@ TAB_PARTS = "[role^=tab],.tab-pane"
 
 _BOOTSTRAP_TABS = ":is([data-toggle],[data-bs-toggle]):not([role=tab])"
 _TAB_CLASS = re.compile("tab(?!le|ular)|code-?group", re.IGNORECASE)
-_FOLDED = re.compile("accordi[oa]n|faq|answer|collaps|spoiler|disclosure|expand|read-?more")
+_ACCORDION = re.compile("accordi[oa]n|faq")
+_FOLDED = re.compile(_ACCORDION.pattern + "|answer|collaps|spoiler|disclosure|expand|read-?more")
 _POPUP = re.compile("menu|nav|modal|dialog|drawer|drop-?down|pop|listbox|tooltip|search")
-_COMMAND = re.compile(r"\b(?:more|less|show|hide|expand|menu|open|close|toggle)\b", re.IGNORECASE)
+_COMMAND = re.compile(r"\b(?:more|less|show|hide|expand|menu|open|close|toggle|page)\b", re.I)
 _HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6", "dt"})
 _QUESTION_MARKS = tuple("?？؟")
 #: How many elements of what comes before a panel are searched for its button.
@@ -186,7 +187,7 @@ def _is_title(button: LexborNode) -> bool:
         return False
     if parent.tag in _HEADINGS:
         return words == parent.text(strip=True)
-    is_toggle = "aria-expanded" in attributes or _FOLDED.search(class_of(button).lower())
+    is_toggle = "aria-expanded" in attributes or _ACCORDION.search(class_of(button).lower())
     if not (words.endswith(_QUESTION_MARKS) or (is_toggle and not _COMMAND.search(words))):
         return False
     panel = next(chain(elements_after(button), elements_after(parent)), None)

@@ -1,4 +1,4 @@
-"""The walk: what each element does to the paragraph and the blocks that are being written.
+"""The walk: what each element does to the blocks that are being written.
 
 A handler is called as the walk enters an element. It returns what to call on leaving it, or None
 if the element's content is not to be walked.
@@ -12,15 +12,13 @@ from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
-from acrawl.content.html import images
 from acrawl.content.html.document import Document
 from acrawl.content.html.nodes import class_of
-from acrawl.content.html.text import BLOCKS, INVISIBLE, block_text, by_tag_id, squeeze
+from acrawl.content.html.text import BLOCKS, block_text, by_tag_id
 from acrawl.content.markdown import (
     admonitions,
     blocks,
     code,
-    formulas,
     inline,
     links,
     media,
@@ -28,56 +26,27 @@ from acrawl.content.markdown import (
 )
 from acrawl.content.markdown.admonitions import MAX_CLASSES, kind_of
 from acrawl.content.markdown.blocks import RULE, Block
-from acrawl.content.markdown.escape import escape, find_special, without_controls
-from acrawl.content.markdown.inline import BREAK, CODE, LINK, Style, render, styled
+from acrawl.content.markdown.escape import escape, find_special
+from acrawl.content.markdown.inline import render, styled
+from acrawl.content.markdown.inline_writer import INLINE_HANDLERS, InlineWriter, Leave, nothing
 from acrawl.content.markdown.languages import language_of
-from acrawl.content.markdown.paragraph import Paragraph
 
 #: Lists, quotes and tables inside more than this many others add no further level.
 MAX_NESTING = 16
 
-Leave = Callable[[], object]
 Handler = Callable[["Writer", LexborNode], Leave | None]
 Outer = tuple[list[Block], list[list[Block]] | None, list[tables.Row] | None]
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_STYLES: dict[str, Style] = {
-    **dict.fromkeys(("b", "strong"), inline.BOLD),
-    **dict.fromkeys(("i", "em", "cite", "dfn", "var"), inline.ITALIC),
-    **dict.fromkeys(("s", "del", "strike"), inline.STRUCK),
-    "sup": inline.SUPERSCRIPT,
-    "sub": inline.SUBSCRIPT,
-    "q": inline.QUOTED,
-}
 
 
-def _nothing() -> None:
-    pass
-
-
-def only_text(node: LexborNode) -> str | None:
-    """The text of an element that holds nothing else. Most do, and need not be walked."""
-    first = node.first_child
-    return first.text_content if first is not None and first.next is None else None
-
-
-class Writer:
+class Writer(InlineWriter):
     def __init__(self, doc: Document) -> None:
-        #: The finished blocks of the page, or of the item, quote or cell that the walk is in.
-        self.blocks: list[Block] = []
-        self.paragraph = Paragraph()
-        self.pieces = self.paragraph.pieces
-        self.in_link = False
+        super().__init__(doc)
         self.items: list[list[Block]] | None = None
         self.rows: list[tables.Row] | None = None
         self.depth = self.tables_seen = 0
-        self.heading: LexborNode | None = None
-        self.permalink: str | None = None
         self.handlers = _HANDLERS
-        self.targets = links.Targets(doc)
-        self.prose = formulas.Prose(doc.source)
-        #: The elements to pass over: controls, and those that repeat what is already written.
-        self.skipped = doc.reading.controls.copy()
         #: The admonition that the walk entered last.
         self.admonition = 0
 
@@ -85,7 +54,7 @@ class Writer:
         handler = self.handlers.get(root.tag_id)
         if (text := root.text_content) is not None:
             self.add_text(text, root)
-        elif leave := handler(self, root) if handler else _nothing:
+        elif leave := handler(self, root) if handler else nothing:
             self.walk(root.first_child)
             leave()
         self.flush()
@@ -130,134 +99,6 @@ class Writer:
             node, leave = stack.pop()
             if leave is not None and (pieces or leave is not end_block):
                 leave()
-
-    def add_text(self, text: str, node: LexborNode) -> LexborNode:
-        """Returns the last node that was written, since a formula may go on in the next ones."""
-        if self.paragraph.in_code:
-            self.pieces.append(without_controls(text))
-        elif "\\" not in text and "$" not in text:
-            self.pieces.append(escape(text))
-        elif formula := formulas.from_text(text, node):
-            self.add_formula(formula)
-        else:
-            text, node = self.prose.with_later_lines(text, node)
-            for part in filter(None, self.prose.split(text)):
-                if isinstance(part, str):
-                    self.pieces.append(escape(part))
-                else:
-                    self.add_formula(part)
-        return node
-
-    def flush(self) -> None:
-        """End the paragraph."""
-        if self.pieces and (paragraph := render(self.paragraph.take())):
-            self.blocks.append(paragraph)
-
-    def space(self) -> None:
-        self.pieces.append(" ")
-
-    def skip(self, node: LexborNode) -> None:
-        pass
-
-    # Inline elements
-
-    def enter_style(self, node: LexborNode) -> Leave | None:
-        style = _STYLES[node.tag or ""]
-        if self.paragraph.styles or (text := only_text(node)) is None or find_special(text):
-            return self.open_style(style)
-        self.pieces.append(styled(text, style))
-        return None
-
-    def open_style(self, style: Style) -> Leave:
-        if self.paragraph.in_code or style in self.paragraph.styles:
-            return _nothing
-        self.paragraph.open(style)
-        return self.paragraph.close
-
-    def enter_code(self, node: LexborNode) -> Leave | None:
-        if self.paragraph.in_code or (text := only_text(node)) is None:
-            return self.open_code()
-        self.pieces.append(styled(without_controls(text), CODE))
-        return None
-
-    def open_code(self) -> Leave:
-        if self.paragraph.in_code:
-            return _nothing
-        self.paragraph.open_code()
-        return self.paragraph.close_code
-
-    def enter_link(self, node: LexborNode) -> Leave | None:
-        href, text = node.attrs.get("href"), only_text(node)
-        if not href or self.in_link:
-            return _nothing
-        if "#" in href and links.is_permalink(node, text, self.heading is not None):
-            self.permalink = href[1:] if href[0] == "#" else None
-            return None
-        if (self.heading is not None and href[0] == "#") or not (url := self.targets.get(href)):
-            return _nothing
-        style = (LINK, f"]({url})")
-        if text is not None and (text.isalnum() or not find_special(text)):
-            if self.paragraph.in_code:
-                self.paragraph.add_markup(styled(styled(text, CODE), style))
-            else:
-                self.pieces.append(styled(text, style))
-            return None
-        self.in_link = True
-        self.paragraph.open_link(style)
-        return self.leave_link
-
-    def leave_link(self) -> None:
-        self.in_link = False
-        self.paragraph.close_link()
-
-    def add_image(self, node: LexborNode) -> None:
-        attributes = node.attributes
-        alt = squeeze(attributes.get("alt") or "")
-        if formula := formulas.from_image(alt, node):
-            self.add_formula(formula)
-        elif alt and not alt.isascii() and "emoji" in (attributes.get("class") or ""):
-            self.paragraph.add_markup(escape(alt))
-        elif not images.is_spacer(attributes):
-            source = images.source_of(node, attributes)
-            url, alt = source and self.targets.get(source), escape(alt)
-            self.paragraph.add_markup(f"![{alt}]({url})" if url else alt)
-
-    def add_fallback_image(self, noscript: LexborNode) -> None:
-        if image := images.only_in(noscript):
-            self.add_image(image)
-
-    def add_player(self, node: LexborNode) -> None:
-        player = None if self.in_link else media.player_of(node)
-        if player and (url := self.targets.get(player[1])):
-            self.paragraph.add_markup(f" {styled(escape(player[0]), (LINK, f']({url})'))} ")
-
-    def add_break(self, node: LexborNode) -> None:
-        if self.paragraph.ends_in_break():
-            self.flush()
-        else:
-            self.paragraph.add_markup(BREAK)
-
-    def add_checkbox(self, node: LexborNode) -> None:
-        attributes = node.attributes
-        opens_item = self.items and self.blocks is self.items[-1] and not self.blocks
-        if opens_item and attributes.get("type") == "checkbox" and not self.pieces:
-            self.pieces.append("[x] " if "checked" in attributes else "[ ] ")
-
-    def add_mathml(self, node: LexborNode) -> None:
-        self.add_formula(formulas.from_mathml(node))
-        self.skipped.update(repeat.mem_id for repeat in formulas.pictures_of(node))
-
-    def add_script(self, node: LexborNode) -> None:
-        if formula := formulas.from_script(node):
-            self.add_formula(formula)
-
-    def add_formula(self, formula: formulas.Formula) -> None:
-        is_block = formula[1] and self.heading is None
-        if is_block:
-            self.flush()
-        self.paragraph.add_markup(formulas.write(formula))
-        if is_block:
-            self.flush()
 
     # Blocks
 
@@ -313,10 +154,6 @@ class Writer:
         self.blocks += blocks.heading(int(str(node.tag)[1]), self.paragraph.take(), find_anchor)
         self.heading, self.handlers = None, _HANDLERS
 
-    def enter_spaced(self, node: LexborNode) -> Leave:
-        self.space()
-        return self.space
-
     # Containers: their blocks are collected apart, and made into one when the walk leaves.
 
     def descend(self) -> Outer:
@@ -365,6 +202,12 @@ class Writer:
         outer = self.descend()
         self.items = [self.blocks]
         return partial(self.leave_list, node, self.items, outer)
+
+    def add_checkbox(self, node: LexborNode) -> None:
+        attributes = node.attributes
+        opens_item = self.items and self.blocks is self.items[-1] and not self.blocks
+        if opens_item and attributes.get("type") == "checkbox" and not self.pieces:
+            self.pieces.append("[x] " if "checked" in attributes else "[ ] ")
 
     def enter_item(self, node: LexborNode) -> Leave:
         self.flush()
@@ -427,18 +270,6 @@ class Writer:
 
 
 _enter_box = Writer.enter_box
-_INLINE_HANDLERS: dict[str, Handler] = {
-    **dict.fromkeys(INVISIBLE, Writer.skip),
-    **dict.fromkeys(_STYLES, Writer.enter_style),
-    **dict.fromkeys(("code", "kbd", "samp", "tt"), Writer.enter_code),
-    **dict.fromkeys(("audio", "video", "iframe"), Writer.add_player),
-    "a": Writer.enter_link,
-    "button": Writer.enter_spaced,
-    "img": Writer.add_image,
-    "math": Writer.add_mathml,
-    "noscript": Writer.add_fallback_image,
-    "script": Writer.add_script,
-}
 _BLOCK_HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(BLOCKS, Writer.enter_box),
     **dict.fromkeys(_HEADINGS, Writer.enter_heading),
@@ -456,5 +287,7 @@ _BLOCK_HANDLERS: dict[str, Handler] = {
     "table": Writer.enter_table,
     "tr": Writer.enter_row,
 }
-_HANDLERS = by_tag_id(_BLOCK_HANDLERS | _INLINE_HANDLERS)
-_HEADING_HANDLERS = by_tag_id(dict.fromkeys(BLOCKS, Writer.enter_spaced) | _INLINE_HANDLERS)
+_HANDLERS: dict[int, Handler] = by_tag_id(_BLOCK_HANDLERS | INLINE_HANDLERS)
+_HEADING_HANDLERS: dict[int, Handler] = by_tag_id(
+    dict.fromkeys(BLOCKS, Writer.enter_spaced) | INLINE_HANDLERS
+)
