@@ -13,6 +13,7 @@ from typing import NoReturn
 import aiohttp
 from aiohttp import web
 
+import acrawl.net.connector
 from acrawl.apps.remote import Policy
 from acrawl.apps.service.server import log_to, running
 from acrawl.apps.service.settings import Settings
@@ -39,7 +40,7 @@ def cut_off(proxy_port: int) -> None:
         if event == "socket.connect" and arguments[1] != ("127.0.0.1", proxy_port):
             raise PermissionError("only the stand-in proxy may be reached")
 
-    aiohttp.connector.DefaultResolver = NoResolver
+    acrawl.net.connector.Resolver = NoResolver
     sys.addaudithook(refuse_others)  # asyncio's own loop reports each connection; uvloop does not
 
 

@@ -18,8 +18,8 @@ from acrawl.base.stats import Stats
 from acrawl.engine import Engine, Shared
 from acrawl.fetcher import open_session
 from acrawl.inputs.seeds import Sources, read_seeds
-from acrawl.net.credentials import Proxies
 from acrawl.net.messages import StandIn
+from acrawl.net.proxies import Proxies
 from acrawl.pipeline.draft import page_of
 from acrawl.pipeline.pool import Pool
 from acrawl.render.browser import Browsers

@@ -18,8 +18,9 @@ from acrawl.base.tasks import Tasks
 from acrawl.fetcher import Fetcher
 from acrawl.frontier.admission import Admission
 from acrawl.frontier.frontier import Frontier
-from acrawl.net.credentials import Credentials, Proxies
+from acrawl.net.credentials import Credentials
 from acrawl.net.messages import StandIn
+from acrawl.net.proxies import Proxies
 from acrawl.pipeline.draft import Stage
 from acrawl.pipeline.extractor import Extractor
 from acrawl.pipeline.handlers import HandlerStage

@@ -1,6 +1,7 @@
 """One HTTP exchange: the timeout, the type gate and the size cap. It never raises or retries."""
 
 import asyncio
+import ssl
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from http import HTTPStatus
@@ -10,6 +11,7 @@ import aiohttp
 from msgspec.structs import replace
 from yarl import URL
 
+from acrawl.base import urls
 from acrawl.base.config import Config
 from acrawl.content import sniffing
 from acrawl.content.html import bot_challenge
@@ -18,6 +20,7 @@ from acrawl.net import bodies, faults, keepalive
 from acrawl.net.aiohttp_private import stop_silent_retries
 from acrawl.net.connector import Connector, Exchange, current
 from acrawl.net.credentials import Credentials
+from acrawl.net.issuers import Issuers
 from acrawl.net.keepalive import Answer
 from acrawl.net.messages import (
     REDIRECTS,
@@ -64,6 +67,7 @@ class Fetcher:
         self._before_send = before_send
         self._sinks = sinks
         self._connector = cast(Connector, session.connector)
+        self._issuers = Issuers(self._connector.intermediates, self._certificate_of, self._exchange)
 
     async def fetch(self, request: Request) -> Response:
         for hook in self._before_send:
@@ -71,18 +75,19 @@ class Fetcher:
                 await pending
         started = time.perf_counter()
         response = await self._exchange(request)
+        if response.lacks_issuer and await self._issuers.find(request):
+            response = await self._exchange(request)
         response = replace(response, elapsed_ms=int((time.perf_counter() - started) * 10_000) / 10)
         for sink in self._sinks:
             sink(request, response)
         return response
 
     async def _exchange(self, request: Request) -> Response:
-        proxy = self._credentials.proxy(request.target)
-        exchange = Exchange(request, proxy is not None)
+        exchange = Exchange(request, self._credentials.proxy(request.target))
         response = Response(sent_at=time.time())
         try:
             async with asyncio.timeout(self._config.timeout):
-                answer = await self._send(request, exchange, proxy)
+                answer = await self._send(request, exchange)
                 try:
                     response = _with_headers(response, answer, request.target)
                     self._credentials.keep_cookies(request, response)
@@ -94,10 +99,10 @@ class Fetcher:
                 return faults.explained(fault, exchange, response, self._config.timeout)
         return _judged(request, response)
 
-    async def _send(self, request: Request, exchange: Exchange, proxy: URL | None) -> Answer:
-        headers, tls = self._credentials.headers(request), self._credentials.tls
+    async def _send(self, request: Request, exchange: Exchange) -> Answer:
+        headers, tls = self._credentials.headers(request), self._tls(exchange)
         is_plain = request.method == "GET" and not (
-            proxy or request.data or request.needs_new_connection
+            exchange.proxy or request.data or request.needs_new_connection
         )
         if is_plain and (connection := await self._connector.reuse(exchange, tls)):
             return await keepalive.get(connection, request.target, headers)
@@ -108,10 +113,26 @@ class Fetcher:
             data=request.data,
             headers=headers,
             allow_redirects=False,
-            proxy=proxy,
+            proxy=exchange.http_proxy,
             ssl=tls,
         )
         return Answer(answer.status, answer.headers, answer.content, answer.release)
+
+    def _tls(self, exchange: Exchange) -> ssl.SSLContext | bool:
+        """Loading the authorities takes time, so a request without TLS gets no context."""
+        url = exchange.request.target
+        if not (url.startswith("https:") or exchange.proxy):
+            return True
+        return self._credentials.tls(self._connector.intermediates.get(urls.origin_of(url), b""))
+
+    async def _certificate_of(self, request: Request) -> bytes | None:
+        unpaced = replace(request, wait_to_send=None, needs_new_connection=True)
+        exchange = Exchange(unpaced, self._credentials.proxy(request.target))
+        try:
+            async with asyncio.timeout(self._config.timeout):
+                return await self._connector.certificate_of(exchange)
+        except faults.FAULTS:
+            return None
 
     async def _with_body(self, request: Request, answer: Answer, response: Response) -> Response:
         """Read as much of the body as the request has a use for."""

@@ -144,6 +144,16 @@ async def test_a_password_is_sent_as_it_was_written(private, login, pair):
     assert (page.url, page.final_url, page.seed) == (private.url(),) * 3
 
 
+async def test_two_logins_for_one_origin_are_refused_before_any_request(private):
+    ann, bob = (private.url(f"/{n}").replace("//", f"//{n}:secret@") for n in ("ann", "bob"))
+    result = await command("run", ann, bob)
+    assert (result.status, private.log, "secret" in result.err) == (2, [], False)
+    assert f"{private.origin} have different logins" in result.err
+    assert len(await crawled(ann, ann + "/more")) == 2
+    with pytest.raises(acrawl.InputError, match="different logins"):
+        await crawled("https://bob:b@site.test/bob", "http://ann:a@site.test/", upgrade_https=True)
+
+
 async def test_secrets_reach_no_host_but_the_seeds(serve):
     allowed, checked, store = [await serve({"*": links()}) for _ in range(3)]
     site = await serve({"/robots.txt": f"Sitemap: {store.url('/s')}", "/a": links()})

@@ -10,6 +10,7 @@ from sites import links, redirect
 from wire import QUICK, closed_port, crawled, fetched, own_dns, tls_for
 
 import acrawl
+from acrawl.net.proxies import Proxies
 
 
 @pytest.fixture(autouse=True)
@@ -196,13 +197,51 @@ async def test_netrc_is_never_read(plain, tmp_path, monkeypatch):
     assert "Authorization" not in plain.log[-1].headers
 
 
-async def test_a_socks_proxy_is_refused_without_showing_its_password(plain, monkeypatch):
-    with pytest.raises(acrawl.OptionError, match="only http") as option:
-        await fetched(plain, proxy="socks5://ann:secret@127.0.0.1:1")
-    monkeypatch.setenv("ALL_PROXY", "socks5://ann:secret@127.0.0.1:1")
+@pytest.mark.parametrize(
+    ("exceptions", "url", "is_direct"),
+    [
+        ("127.0.0.0/8", "http://127.0.0.1:81/", True),
+        ("127.0.0.1/31", "http://127.0.0.2/", False),
+        ("a.test 127.0.0.2", "http://127.0.0.2/", True),
+        ("0.0.1", "http://127.0.0.1/", False),
+        ("::1", "http://[::1]:81/", True),
+        ("[::1]", "http://[::1]/", True),
+        ("fd00::/8", "http://[fd00::1]/", True),
+        ("SITE.test.", "http://www.site.test/", True),
+        ("*.site.test", "http://www.site.test./", True),
+        ("site.test:81", "http://site.test:81/", True),
+        ("site.test:81", "http://site.test/", False),
+        ("10.0.0.0/99, ,", "http://site.test/", False),
+    ],
+)
+def test_no_proxy_is_read_as_curl_reads_it(monkeypatch, exceptions, url, is_direct):
+    monkeypatch.setenv("ALL_PROXY", "http://proxy.test")
+    monkeypatch.setenv("NO_PROXY", exceptions)
+    assert (Proxies().for_url(url) is None) == is_direct
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "ftp"])
+async def test_a_proxy_that_is_never_used_is_no_error(plain, monkeypatch, scheme):
+    monkeypatch.setenv("ALL_PROXY", f"{scheme}://proxy.test")
+    monkeypatch.setenv("NO_PROXY", "*")
+    assert (await fetched(plain)).title == "plain"
+
+
+async def test_an_unknown_kind_of_proxy_is_refused_without_showing_its_password(plain, monkeypatch):
+    with pytest.raises(acrawl.OptionError, match="socks5h") as option:
+        await fetched(plain, proxy="ftp://ann:secret@proxy.test")
+    monkeypatch.setenv("ALL_PROXY", "ftp://ann:secret@proxy.test")
     with pytest.raises(acrawl.InputError, match="ALL_PROXY") as variable:
         await fetched(plain)
     assert ("secret" in f"{option.value}{variable.value}", plain.log) == (False, [])
+
+
+async def test_a_name_that_only_the_system_knows_is_found_and_guarded(plain, monkeypatch):
+    own_dns(monkeypatch, {}, system={"printer.test": "127.0.0.1"})
+    url = f"http://printer.test:{plain.port}/"
+    assert (await fetched(url)).title == "plain"
+    assert (await fetched(url, allow_private=False)).error == "blocked_address"
+    assert (await fetched("http://nobody.test:81/")).detail == "No host is named nobody.test."
 
 
 async def test_a_failing_proxy_is_named_as_the_cause(serve, refusing):

@@ -146,8 +146,16 @@ def closed_port():
         yield held.getsockname()[1]
 
 
-def own_dns(monkeypatch, names):
-    """Answer every lookup from `names`: `name:port` to a `Site`, an address pair or an error."""
+def own_dns(monkeypatch, names, system=()):
+    """Answer every lookup from `names`: `name:port` to a `Site`, an address pair or an error.
+
+    `system` has the names, each to its address, that only the system's resolver knows.
+    """
+
+    def ask_system(host, port, *arguments, usual=socket.getaddrinfo, **how):
+        if host not in system and addresses.is_private(host) is None:
+            raise socket.gaierror(socket.EAI_NONAME, "not found")
+        return usual(dict(system).get(host, host), port, *arguments, **how)
 
     async def getaddrinfo(resolver, host, port=0, **how):
         known = (to for name, to in names.items() if not port and name.startswith(host + ":"))
@@ -159,6 +167,7 @@ def own_dns(monkeypatch, names):
         return SimpleNamespace(nodes=[node])
 
     monkeypatch.setattr(aiodns.DNSResolver, "getaddrinfo", getaddrinfo)
+    monkeypatch.setattr(socket, "getaddrinfo", ask_system)
     return names
 
 

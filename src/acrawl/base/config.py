@@ -93,10 +93,15 @@ def _headers(value: Mapping[str, str] | str | Collection[str]) -> dict[str, str]
 
 
 def proxy_url(value: str) -> str:
-    """A proxy's address as a URL. Raises ValueError for one that is not HTTP."""
-    text = msgspec.convert(value, str)
-    if not (url := urls.normalize(text if "://" in text else "http://" + text)):
-        raise ValueError("only http:// and https:// proxies are supported")
+    """A proxy's address as a URL. Raises ValueError for one that is neither HTTP nor SOCKS."""
+    text = msgspec.convert(value, str).strip()
+    scheme, rest = text.split("://", 1) if "://" in text else ("http", text)
+    if scheme.lower() in ("socks", "socks4", "socks4a", "socks5", "socks5h"):
+        url = urls.join("http://host/", text) if rest.strip("/") else None
+    else:
+        url = urls.normalize(f"{scheme}://{rest}")
+    if not url:
+        raise ValueError("expected an http://, https://, socks5:// or socks5h:// address")
     return url
 
 
@@ -248,8 +253,8 @@ class Config:
     cookies: bool = _option(
         True, "Requests", "Keep cookies for the length of the crawl.", remote=True)
     proxy: str | None = _option(
-        None, "Requests", "An HTTP proxy. By default HTTP_PROXY, HTTPS_PROXY and NO_PROXY decide.",
-        "URL", parse=proxy_url, secret=True)
+        None, "Requests", "An HTTP or SOCKS proxy. By default HTTP_PROXY, HTTPS_PROXY, ALL_PROXY "
+        "and NO_PROXY decide.", "URL", parse=proxy_url, secret=True)
     ca_file: Path | None = _option(
         None, "Requests", "Also trust the certificates in this PEM file.", "FILE", parse=Path)
     insecure: bool = _option(

@@ -16,7 +16,7 @@ from acrawl.base.errors import InputError, OptionError
 from acrawl.base.wording import clipped
 from acrawl.llm.protocol import ModelError, Refusal, Unreachable, error_in, reason_in
 from acrawl.net.addresses import is_private
-from acrawl.net.credentials import Proxies
+from acrawl.net.proxies import Proxies, is_socks
 from acrawl.scheduling.retries import back_off, parse_retry_after
 
 T = TypeVar("T")
@@ -70,6 +70,10 @@ class Endpoint:
         self.is_hosted = str(url.origin()) in PROVIDERS
         self._usage = usage
         self._proxy = None if is_private(url.host or "") else Proxies().for_url(self.shown)
+        if is_socks(self._proxy):
+            raise InputError(
+                "A model cannot be reached through a SOCKS proxy. List it in NO_PROXY."
+            )
         self._slots = asyncio.Semaphore(config.llm_concurrency)
         scheme, key = "Bearer", key_for(url)
         if url.user or url.password:

@@ -3,6 +3,9 @@
 A test checks that no other file has one, and that the installed aiohttp still has each of these.
 """
 
+import asyncio
+import socket
+import ssl
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +16,8 @@ from aiohttp.connector import Connection
 from aiohttp.http_exceptions import HttpProcessingError
 from aiohttp.http_parser import RawResponseMessage
 from aiohttp.http_writer import _serialize_headers as serialize_headers
+from multidict import CIMultiDict
+from yarl import URL
 
 from acrawl.net.http1 import Head
 
@@ -22,7 +27,9 @@ __all__ = [
     "HttpProcessingError",
     "OpenConnector",
     "ResponseHandler",
+    "bare_request",
     "message_of",
+    "pool_apart",
     "serialize_headers",
     "stop_silent_retries",
 ]
@@ -36,6 +43,16 @@ def message_of(head: Head) -> RawResponseMessage:
     )
 
 
+def bare_request(url: URL, proxy: URL | None, tls: ssl.SSLContext) -> aiohttp.ClientRequest:
+    """Enough of a request to connect with."""
+    return aiohttp.ClientRequest("GET", url, proxy=proxy, ssl=tls, loop=asyncio.get_running_loop())
+
+
+def pool_apart(req: aiohttp.ClientRequest, label: str) -> None:
+    """Let a request that has no HTTP proxy share connections only with those of the same label."""
+    req.proxy_headers = CIMultiDict(Via=label)  # part of the pool's key, and never sent
+
+
 def stop_silent_retries(session: aiohttp.ClientSession) -> None:
     """Its second try after a dropped connection would go past the host's rate limit."""
     session._retry_connection = False
@@ -47,6 +64,21 @@ class OpenConnector(aiohttp.TCPConnector):
     def __init__(self, new_protocol: Callable[[], ResponseHandler], **options: Any) -> None:
         super().__init__(**options)
         self._factory = new_protocol  # type: ignore[assignment]
+
+    async def open_socket(self, req: aiohttp.ClientRequest) -> socket.socket | None:
+        """A subclass's own way to the request's host, to use in place of aiohttp's."""
+        return None
+
+    async def _create_connection(
+        self, req: aiohttp.ClientRequest, traces: list[Any], timeout: aiohttp.ClientTimeout
+    ) -> ResponseHandler:
+        if (sock := await self.open_socket(req)) is None:
+            return await super()._create_connection(req, traces, timeout)
+        tls, name = (req.ssl, req.host.rstrip(".")) if req.is_ssl() else (None, None)
+        _, protocol = await self._wrap_existing_connection(
+            self._factory, sock=sock, req=req, timeout=timeout, ssl=tls, server_hostname=name
+        )
+        return protocol
 
     async def take_idle(self, key: ConnectionKey) -> Connection | None:
         return await self._get(key, [])

@@ -3,20 +3,29 @@
 import asyncio
 import socket
 import sys
-from contextlib import suppress
+from contextlib import closing
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, cast
 
 import aiohttp
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 from msgspec import Struct
+from yarl import URL
 
 from acrawl.base import urls
+from acrawl.net import proxies, tls
 from acrawl.net.addresses import is_private
-from acrawl.net.aiohttp_private import Connection, ConnectionKey, OpenConnector
+from acrawl.net.aiohttp_private import (
+    Connection,
+    ConnectionKey,
+    OpenConnector,
+    bare_request,
+    pool_apart,
+)
 from acrawl.net.messages import Request
 from acrawl.net.protocol import Protocol
+from acrawl.net.resolver import Resolver
 
 MAX_IDLE_SOCKETS = 1024
 
@@ -27,13 +36,22 @@ class BlockedAddressError(OSError):
         super().__init__("private address")
 
 
+class TargetDNSError(aiohttp.ClientConnectorDNSError):
+    """Behind a proxy, the name that was not found is the site's and not the proxy's."""
+
+
 class Exchange(Struct):
     """One try at a request, as the connector sees it."""
 
     request: Request
-    proxied: bool
+    proxy: URL | None
     dialled: bool = False
     connected: bool = False
+
+    @property
+    def http_proxy(self) -> URL | None:
+        """The proxy, if it is one that aiohttp speaks to."""
+        return None if proxies.is_socks(self.proxy) else self.proxy
 
 
 #: aiohttp has no way to hand a connector anything per request.
@@ -69,7 +87,7 @@ async def _cleared(connection: Connection, exchange: Exchange) -> Connection:
     """The connection, once the request may go out on it."""
     try:
         exchange.connected = True
-        transport = None if exchange.proxied else connection.transport
+        transport = None if exchange.proxy else connection.transport
         # A pooled connection may have been opened for another site.
         if transport and (peer := transport.get_extra_info("peername")):
             _allow(exchange.request, peer[0])
@@ -86,21 +104,38 @@ async def _cleared(connection: Connection, exchange: Exchange) -> Connection:
 class Connector(OpenConnector):
     def __init__(self) -> None:
         new_protocol = partial(Protocol, LRUCache(maxsize=4096))
+        self._names = Resolver()
         # Concurrency is limited outside, where waiting does not count against a timeout.
-        super().__init__(new_protocol, limit=0, ttl_dns_cache=300, socket_factory=self._dial)
+        super().__init__(
+            new_protocol,
+            limit=0,
+            resolver=self._names,
+            ttl_dns_cache=300,
+            socket_factory=self._dial,
+        )
+        #: The intermediate certificates that each origin leaves out.
+        self.intermediates: LRUCache[str, bytes] = LRUCache(maxsize=4096)
+        #: Names that only the proxy can resolve.
+        self._unresolved: TTLCache[str, bool] = TTLCache(maxsize=4096, ttl=60)
         self._max_idle = min(MAX_IDLE_SOCKETS, descriptor_limit() // 4)
         self._keys: dict[tuple[str, object], ConnectionKey] = {}
+
+    async def close(self, *, abort_ssl: bool = False) -> None:
+        await super().close(abort_ssl=abort_ssl)
+        await self._names.close()
 
     async def connect(
         self, req: aiohttp.ClientRequest, traces: list[Any], timeout: aiohttp.ClientTimeout
     ) -> Connection:
         exchange = current.get()
         request = exchange.request
-        if exchange.proxied:
+        if exchange.proxy:
             await self._guard_by_name(request, req.host)
+        if proxies.is_socks(exchange.proxy):
+            pool_apart(req, str(exchange.proxy))
         if request.needs_new_connection:
             self.close_idle(req.connection_key)
-        if not exchange.proxied:
+        if not exchange.proxy:
             if len(self._keys) > 4 * self._max_idle:
                 self._keys.clear()
             self._keys[urls.origin_of(request.target), req.ssl] = req.connection_key
@@ -112,11 +147,43 @@ class Connector(OpenConnector):
         connection = await self.take_idle(key) if key else None
         return None if connection is None else await _cleared(connection, exchange)
 
+    async def certificate_of(self, exchange: Exchange) -> bytes | None:
+        """The certificate that the request's origin shows, unverified. No request is sent."""
+        current.set(exchange)
+        url = URL(urls.origin_of(exchange.request.target), encoded=True)
+        req = bare_request(url, exchange.http_proxy, tls.unverified())
+        with closing(await self.connect(req, [], aiohttp.ClientTimeout())) as connection:
+            session = connection.transport and connection.transport.get_extra_info("ssl_object")
+            return session.getpeercert(binary_form=True) if session else None
+
+    async def open_socket(self, req: aiohttp.ClientRequest) -> socket.socket | None:
+        exchange = current.get()
+        if (proxy := exchange.proxy) is None or not proxies.is_socks(proxy):
+            return None
+        exchange.dialled = True
+        self.limit_idle(self._max_idle)
+        host = req.host if proxies.resolves_names(proxy) else await self._address_for(req, exchange)
+        try:
+            addresses = await self.addresses_of(proxy.raw_host or "")
+        except OSError as error:
+            raise aiohttp.ClientConnectorDNSError(req.connection_key, error) from error
+        return await proxies.open_tunnel(proxy, addresses, host, req.port or 0)
+
+    async def _address_for(self, req: aiohttp.ClientRequest, exchange: Exchange) -> str:
+        """The address to ask a SOCKS proxy for: one that the guard has seen, and IPv4 if it can."""
+        try:
+            address = min(await self.addresses_of(req.host), key=lambda address: ":" in address)
+        except OSError as error:
+            raise TargetDNSError(req.connection_key, error) from error
+        _allow(exchange.request, address)
+        _learn(exchange.request, address)
+        return address
+
     def _dial(self, address: aiohttp.AddrInfoType) -> socket.socket:
         exchange = current.get()
         exchange.dialled = True
         family, kind, protocol, _, peer = address
-        if not exchange.proxied:
+        if not exchange.proxy:
             _allow(exchange.request, str(peer[0]))
         self.limit_idle(self._max_idle)
         return socket.socket(family, kind, protocol)
@@ -124,9 +191,11 @@ class Connector(OpenConnector):
     async def _guard_by_name(self, request: Request, name: str) -> None:
         """Behind a proxy the socket shows only the proxy, so the name is judged instead."""
         addresses = [name]
-        if is_private(name) is None:
-            with suppress(OSError):  # where only the proxy has DNS, the name counts as public
+        if is_private(name) is None and name not in self._unresolved:
+            try:
                 addresses = await asyncio.wait_for(self.addresses_of(name), 2)
+            except OSError:
+                self._unresolved[name] = True  # it counts as public
         for address in addresses:
             _allow(request, address)
             _learn(request, address)

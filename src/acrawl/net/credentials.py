@@ -3,62 +3,19 @@
 import base64
 import ssl
 import urllib.parse
-import urllib.request
 from collections.abc import Iterable, Mapping
-from functools import cache, lru_cache
-from pathlib import Path
 
 from multidict import CIMultiDict
 from yarl import URL
 
 from acrawl.base import urls
-from acrawl.base.config import Config, proxy_url
-from acrawl.base.errors import InputError, OptionError
+from acrawl.base.config import Config
+from acrawl.base.errors import InputError
+from acrawl.net import tls
 from acrawl.net.messages import Request, Response
+from acrawl.net.proxies import Proxies
 
 SECRET_HEADERS = ("Authorization", "Cookie")
-
-
-class Proxies:
-    """The usual proxy variables, read once. aiohttp's own reading also sends netrc logins."""
-
-    def __init__(self) -> None:
-        self._variables = urllib.request.getproxies_environment()
-        self._choose = lru_cache(maxsize=4096)(self._for_origin)
-
-    def check(self) -> None:
-        for scheme in ("http", "https"):
-            self._for_scheme(scheme)
-
-    def for_url(self, url: str) -> URL | None:
-        return self._choose(urls.origin_of(url)) if self._variables else None
-
-    def _for_origin(self, origin: str) -> URL | None:
-        scheme, _, name = origin.partition("://")
-        bypassed = urllib.request.proxy_bypass_environment(name, self._variables)  # type: ignore[attr-defined]
-        return None if bypassed else self._for_scheme(scheme)
-
-    def _for_scheme(self, scheme: str) -> URL | None:
-        name = scheme if scheme in self._variables else "all"
-        if name not in self._variables:
-            return None
-        try:
-            return URL(proxy_url(self._variables[name]))
-        except ValueError as error:
-            raise InputError(f"{name.upper()}_PROXY: {error}.") from None
-
-
-@cache
-def _trusting(ca_file: Path) -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    try:
-        context.load_verify_locations(ca_file)
-    except OSError as error:
-        problem = (
-            "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
-        )
-        raise OptionError("ca_file", f"cannot read {ca_file}: {problem}") from None
-    return context
 
 
 class Credentials:
@@ -79,9 +36,8 @@ class Credentials:
                 "Accept-Encoding": "gzip, deflate, br, zstd",
             }
         )
-        self.tls: ssl.SSLContext | bool = not config.insecure and (
-            _trusting(config.ca_file) if config.ca_file else True
-        )
+        if config.ca_file:
+            self.tls()  # a bad file is refused before any request
 
     def add_seed(self, url: str) -> str:
         """Keep a seed's `user:password@`, and give its URL without it."""
@@ -110,10 +66,21 @@ class Credentials:
             user, _, password = url.split("/")[2].rpartition("@")[0].partition(":")
             pair = urllib.parse.unquote_to_bytes(f"{user}:{password}")
             origin, login = urls.origin_of(clean), f"Basic {base64.b64encode(pair).decode()}"
-            self._logins[origin] = login
+            self._add_login(origin, login)
             if self._config.upgrade_https and origin == f"http://{urls.name_of(clean)}":
-                self._logins.setdefault(origin.replace("http", "https", 1), login)
+                self._add_login(origin.replace("http", "https", 1), login)
         return clean
+
+    def _add_login(self, origin: str, login: str) -> None:
+        # A page that both seeds link to has one line, and so cannot be read as each of them.
+        if self._logins.setdefault(origin, login) != login:
+            raise InputError(
+                f"The seeds on {origin} have different logins. Crawl each in a run of its own."
+            )
+
+    def tls(self, intermediates: bytes = b"") -> ssl.SSLContext:
+        config = self._config
+        return tls.unverified() if config.insecure else tls.verifying(config.ca_file, intermediates)
 
     def proxy(self, url: str) -> URL | None:
         return self._proxy or self._proxies.for_url(url)

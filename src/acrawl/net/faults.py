@@ -12,20 +12,23 @@ from acrawl.base import urls
 from acrawl.base.page import Error
 from acrawl.net.aiohttp_private import HttpProcessingError
 from acrawl.net.bodies import BrokenBodyError
-from acrawl.net.connector import BlockedAddressError, Exchange
+from acrawl.net.connector import BlockedAddressError, Exchange, TargetDNSError
 from acrawl.net.messages import Response
 from acrawl.net.protocol import OutOfStepError
+from acrawl.net.proxies import SocksError
 
 #: All that a request can raise. `ValueError` covers names that DNS cannot encode.
 FAULTS = (aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
 
 # c-ares: ENODATA, ENOTFOUND, EBADNAME.
 _NO_SUCH_NAME = (1, 4, 8)
+# OpenSSL: unable to get the issuer's certificate, or the local issuer's.
+_NO_ISSUER = (2, 20)
 
 
 def explained(fault: Exception, exchange: Exchange, response: Response, timeout: float) -> Response:
     """The response with its error. No message quotes a request, which may hold a secret."""
-    temporary = untrusted = stale = False
+    temporary = untrusted = lacks_issuer = stale = False
     unreachable = not exchange.connected and response.status is None
     cause = getattr(fault, "os_error", fault)
     name = exchange.request.target.split("/", 3)[2]
@@ -50,17 +53,21 @@ def explained(fault: Exception, exchange: Exchange, response: Response, timeout:
         temporary = True
     elif isinstance(fault, aiohttp.ClientConnectorDNSError | UnicodeError):
         temporary = _is_temporary_dns(cause)
-        name = "the proxy" if exchange.proxied else urls.name_of(exchange.request.target)
+        name = urls.name_of(exchange.request.target)
+        name = "the proxy" if exchange.proxy and not isinstance(fault, TargetDNSError) else name
         detail = f"DNS gave no answer for {name}." if temporary else f"No host is named {name}."
         error = "dns"
     elif isinstance(fault, ssl.SSLCertVerificationError):
-        why = getattr(getattr(fault, "certificate_error", fault), "verify_message", "not valid")
+        verdict = getattr(fault, "certificate_error", fault)
+        why = getattr(verdict, "verify_message", "not valid")
         error, detail = "tls", f"The certificate of {name} is not trusted: {why.rstrip('.')}."
-        untrusted = True
+        untrusted, lacks_issuer = True, getattr(verdict, "verify_code", None) in _NO_ISSUER
     elif isinstance(cause, ssl.SSLError):
         why = (getattr(cause, "reason", None) or "handshake failed").replace("_", " ").lower()
         error, detail = "tls", f"No TLS connection with {name}: {why}."
         temporary = exchange.connected
+    elif isinstance(fault.__cause__, SocksError):
+        error, detail, temporary = "connect", str(fault.__cause__), True
     elif isinstance(fault, aiohttp.ClientHttpProxyError):
         error, detail = "connect", f"The proxy answered {fault.status} when asked for {name}."
         temporary = fault.status >= 500
@@ -73,6 +80,7 @@ def explained(fault: Exception, exchange: Exchange, response: Response, timeout:
         temporary = True
         stale = exchange.connected and not exchange.dialled
     flags = {"temporary": temporary, "untrusted": untrusted, "stale": stale}
+    flags["lacks_issuer"] = lacks_issuer
     return replace(response, error=error, detail=detail, unreachable=unreachable, **flags)
 
 

@@ -91,6 +91,8 @@ class Response(Struct, frozen=True):
     stale: bool = False
     #: The server's certificate is bad, so falling back to plain http is not safe.
     untrusted: bool = False
+    #: The certificate's issuer is unknown, perhaps only because the server left it out.
+    lacks_issuer: bool = False
     cached: bool = False
 
     def header(self, name: str) -> str | None:

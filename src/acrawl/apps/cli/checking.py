@@ -22,9 +22,10 @@ from acrawl.base.wording import counted
 from acrawl.client import Crawl
 from acrawl.frontier.admission import Admission
 from acrawl.inputs.delimited import is_address
-from acrawl.net.credentials import Credentials, Proxies
+from acrawl.net.credentials import Credentials
 from acrawl.net.folder import Folder
 from acrawl.net.messages import Request, Response
+from acrawl.net.proxies import Proxies
 from acrawl.sitemap import SiteMap
 
 #: Stdout names so many of the pages that hold a link. The files name them all.

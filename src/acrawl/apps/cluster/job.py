@@ -23,7 +23,8 @@ from acrawl.base.errors import InputError, OptionError
 from acrawl.base.stats import Stats
 from acrawl.base.version import __version__
 from acrawl.inputs.seeds import Sources, read_seeds
-from acrawl.net.credentials import Credentials, Proxies
+from acrawl.net.credentials import Credentials
+from acrawl.net.proxies import Proxies
 from acrawl.storage.resume import with_parts_of
 
 #: A group reports so often, and less often where the scheduler would get more than this a second.
@@ -80,11 +81,10 @@ class ClusterCrawl:
 
     def _read_seeds(self) -> dict[str, list[str]]:
         hosts = groups.by_host(read_seeds(self._sources))
-        # A group of one host would pass this check on its own.
-        given = (urls.seed_url(seeds[0]) for seeds in hosts.values())
-        Credentials(self._config, Proxies()).check_hosts(
-            map(urls.without_login, filter(None, given))
-        )
+        # Refused here, before any request, and since a group of one host would pass on its own.
+        credentials = Credentials(self._config, Proxies())
+        for url in filter(None, (urls.seed_url(s) for seeds in hosts.values() for s in seeds)):
+            credentials.add_seed(url)
         return hosts
 
     async def _prepare(self, plan: groups.Plan) -> None:

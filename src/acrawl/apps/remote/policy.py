@@ -19,7 +19,8 @@ from acrawl.base.page import PARTS
 from acrawl.base.wording import clipped
 from acrawl.frontier.admission import Admission
 from acrawl.net.addresses import is_private
-from acrawl.net.credentials import Credentials, Proxies
+from acrawl.net.credentials import Credentials
+from acrawl.net.proxies import Proxies
 
 REMOTE = tuple(name for name, option in OPTIONS.items() if option.remote)
 #: The limit on each number that the operator has not named, if it has one.
