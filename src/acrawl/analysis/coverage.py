@@ -54,11 +54,8 @@ class Coverage:
         return " ".join(["No page could be read.", *self._lost_seeds[:1]])
 
     def no_meta(self) -> str | None:
-        return (
-            None
-            if "headings" in self._site.keys
-            else "The crawl has no meta part. Do not --omit it."
-        )
+        has_meta = "headings" in self._site.keys
+        return None if has_meta else "The crawl has no meta part. Do not --omit it."
 
     def no_text(self) -> str | None:
         has_text = self._site.keys & {"text", "content", "markdown"}
@@ -121,11 +118,10 @@ class Coverage:
     def _unread(self) -> Counter[str]:
         """How many URLs on the site's hosts may be pages and were not read in full, by reason."""
         site = self._site
-        unanswered = [url for url in site.unanswered_links if host_of(url) in self._hosts]
-        only_checked = [
-            n.url for n in self._own_lines if n.outcome == "checked" and site.is_link(n.url)
-        ]
-        unread = Counter(map(self._reason, unanswered + only_checked))
+        only_checked = {n.url for n in site.nodes if n.outcome == "checked" and site.is_link(n.url)}
+        excluded = {node.redirect_to for node in site.nodes if node.skipped == "excluded"}
+        links = (site.unanswered_links | only_checked).difference(excluded)
+        unread = Counter(self._reason(url) for url in links if host_of(url) in self._hosts)
         unread.update(filter(None, (_flaw(n) for n in self._own_lines if n.source != "check")))
         # A limit also drops URLs that no page links to, such as a sitemap's.
         dropped = Counter(self._facts.left_out if self._facts else ())

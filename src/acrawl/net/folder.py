@@ -68,7 +68,7 @@ class Folder:
         address, mark, fragment = url.partition("#")
         name = self._name_in(address) or ""
         shown = os.path.join(self.path, self._file_for(name) or name)
-        return shown.encode(errors="replace").decode() + mark + fragment
+        return shown.encode(errors="replace").decode() + mark + unquote(fragment)
 
     def respond(self, request: Request, max_size: int) -> Response | None:
         """None for a URL that is not in the folder."""

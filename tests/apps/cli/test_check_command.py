@@ -222,10 +222,21 @@ async def test_offline_reads_no_sitemap_on_another_host(serve, tmp_path):
 
 async def test_what_the_user_excludes_is_no_part_of_the_site(serve, tmp_path):
     far = await serve()
-    site = await serve({"/docs/": links("/docs/old", "/home", far.url()), "/home": links("/gone")})
+    site = await serve(
+        {
+            "/docs/": links("/docs/old", "/docs/up", "/about", far.url()),
+            "/home": links("/gone"),
+            "/about": links("/gone"),
+            "/docs/up": redirect("/home"),
+        }
+    )
     excludes = ("--exclude", "/docs/old", "--exclude", far.url("/*"))
     result = await check(tmp_path, site.url("/docs/"), "--scope", "path", *excludes)
-    assert (result.status, site.paths, far.log) == (0, ["/docs/", "/home"], [])
+    assert (result.status, sorted(site.paths), far.log) == (
+        0,
+        ["/about", "/docs/", "/docs/up", "/home"],
+        [],
+    )
 
 
 async def test_link_checks_do_not_use_up_the_page_limit(serve, tmp_path):

@@ -71,8 +71,8 @@ def _link_texts(doc: Document, ids: dict[str, None]) -> dict[str, str]:
     if doc.base == doc.url:
         for href in [href for href in texts if href[:1] == "#" and href[1:] in ids]:
             del texts[href]
-    for node in doc.tree.tags("a"):
-        if texts.get(href := node.attrs.get("href") or "") == "":
+    for node in doc.elements["anchors"]:
+        if texts.get(href := doc.encoded(node.attrs.get("href") or "")) == "":
             texts[href] = squeeze(node.text())[:MAX_LINK_TEXT] or _label(node)
     return texts
 
@@ -80,7 +80,7 @@ def _link_texts(doc: Document, ids: dict[str, None]) -> dict[str, str]:
 def _label(link: LexborNode) -> str:
     """What stands for the text of a link that has none."""
     image = link.css_first("img[alt]")
-    label = link.attributes.get("aria-label") or (image and image.attributes["alt"])
+    label = link.attributes.get("aria-label") or (image or link).attributes.get("alt")
     return squeeze(label or link.attributes.get("title") or "")[:MAX_LINK_TEXT]
 
 
@@ -95,7 +95,7 @@ def _asset_labels(doc: Document) -> Iterator[tuple[str, str]]:
             value = (attributes.get(name) or "").strip()
             if value and not value.startswith("#"):
                 sources = _SRCSET_CANDIDATE.findall(value) if name.endswith("srcset") else [value]
-                yield from ((source, label) for source in sources)
+                yield from ((doc.encoded(source), label) for source in sources)
 
 
 def _asset_nodes(doc: Document) -> Iterator[LexborNode]:
