@@ -45,6 +45,39 @@ async def test_only_what_the_rules_forbid_is_left_unrequested(serve, rules, forb
     assert [hit.path for hit in site.log].count("/robots.txt") == 1
 
 
+@pytest.mark.parametrize(
+    ("rules", "path", "is_allowed"),
+    [
+        (b"Odd: line\nUser-agent: x\nDisallow: /", "/a", False),
+        (b"Crawl-delay: 1\nSitemap: /s\nUser-agent: x\nDisallow: /", "/a", False),
+        (b"Disallow:\nUser-agent: x\nDisallow: /", "/a", True),
+        (b"Allow: /*?p=\nDisallow: /admin/", "/admin/?p=1", False),
+        (b"Allow: /blog/\nDisallow: /*?s=", "/blog/?s=1", True),
+        (b"Disallow: /%C4%E3/", "/%B0%A1/", True),
+        (b"Disallow: /%C4%E3/", "/%c4%e3/a", False),
+        (b"Disallow: /\xc4\xa0\x85/", "/%C4%A0%85/", False),
+        (b"Disallow: /\xc4\xe3/\nAllow: /%B0%A1/", "/%C4%E3/", False),
+        (b"Disallow: /*?", "/what%3F", True),
+        (b"Disallow: /a/b", "/a%2Fb", True),
+        (b"Disallow: /~ann/Special:", "/%7Eann/Special%3AEdit", False),
+        (b"Disallow: /a%2Ab", "/axb", True),
+        (b"Disallow: /a$b", "/a$b", False),
+        (b"Disallow: /*a*a$", "/a", True),
+        (b"Disallow: /" + b"*a" * 5000 + b"b", "/" + "a" * 4000, True),
+    ],
+    ids=range(16),
+)
+def test_groups_end_at_a_rule_and_the_longest_rule_as_written_wins(rules, path, is_allowed):
+    rules = robots_txt.Rules(Response(200, body=b"User-agent: *\n" + rules), "acrawl")
+    assert (rules.refusal("http://site.test" + path) is None) == is_allowed
+
+
+def test_a_crawl_delay_is_for_the_crawlers_named_just_before_it():
+    text = b"User-agent: %s\nCrawl-delay: %d\n" * 3 % (b"a", 30, b"*", 2, b"b", 9)
+    delays = [robots_txt.Rules(Response(200, body=text), name).delay() for name in "abc"]
+    assert delays == [30, 9, 2]
+
+
 def test_the_google_robots_set():
     cases = [
         json.loads(line) for line in shared_data("robots/cases.jsonl").read_text().splitlines()
