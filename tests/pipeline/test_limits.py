@@ -8,7 +8,9 @@ import zlib
 from unittest import mock
 
 import brotli
+import psutil
 import pytest
+from running import until
 from sites import command, links, reply
 from wire import OK, crawled, endless, fetched, raw
 
@@ -218,3 +220,36 @@ def test_a_page_is_parsed_on_the_loop_only_if_little_of_it_can_be_copied(opening
     attributes = " ".join(f"a{number}" for number in range(3000))
     html = "<p>" + opening.format(attributes) + "<p>A paragraph of some length." * 1500
     assert is_light(html.encode()) is light
+
+
+async def test_a_page_that_hides_its_nesting_ends_at_the_deadline_in_one_process(serve):
+    site = await serve({"/": "<div><!--</div>-->" * 100_000})
+    async with acrawl.Client(processes=1, parse_timeout=0.5) as client:
+        assert (await client.fetch(site.url())).error == "too_complex"
+
+
+@pytest.mark.parametrize("padding", [0, 100_000], ids=["light", "heavy"])
+async def test_a_host_of_costly_pages_does_not_hold_up_another(serve, padding):
+    def next_page(request):
+        return links(f"/{int(request.path[1:]) + 1}") + " " * padding
+
+    costly = await serve({"/": links(*range(12)), "/robots.txt": "", "*": "<div>" * 600_000})
+    healthy = await serve({"/robots.txt": "", "*": next_page})
+    async with acrawl.crawl([costly.url(), healthy.url("/0")], rate=0, parse_timeout=60) as crawl:
+        await until(lambda: len(costly.paths) > 6)
+        before = len(healthy.paths)
+        async for _ in crawl:
+            if len(healthy.paths) > before + 200:
+                break
+    assert not crawl.stats.errors
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it suspends a process by a signal")
+async def test_time_spent_suspended_does_not_count_against_a_page(serve):
+    site = await serve({"/": links("/a") + " " * 100_000, "/a": links() + " " * 100_000})
+    async with acrawl.Client(rate=0, parse_timeout=0.5, processes=1) as client:
+        await client.fetch(site.url())
+        (child,) = map(psutil.Process, client._shared.pool.pids)
+        child.suspend()
+        asyncio.get_running_loop().call_later(1.5, child.resume)
+        assert (await client.fetch(site.url("/a"))).ok

@@ -1,6 +1,5 @@
 """An extraction process. It answers each batch on stdin with one on stdout, until stdin closes."""
 
-import math
 import os
 import struct
 import sys
@@ -15,7 +14,7 @@ FRAME = struct.Struct("<Q")
 #: Bytes of address space. A page that needs more is `too_complex`.
 MAX_MEMORY = 2 * 2**30
 
-#: A recipe, the seconds allowed, and the jobs.
+#: What to extract, the seconds allowed, and the pages.
 Batch = tuple[ExtractOptions, float, list[ExtractInput]]
 
 
@@ -39,11 +38,11 @@ def _limit_memory() -> None:
 
 
 def _die_in(seconds: float) -> None:
-    """The parent kills a stuck child, unless the parent itself was killed. 0 cancels."""
+    """End after so much CPU time, in case the parent that would do it was killed. 0 cancels."""
     if sys.platform != "win32":
         import signal
 
-        signal.alarm(math.ceil(seconds))
+        signal.setitimer(signal.ITIMER_PROF, seconds)
 
 
 def main() -> None:
@@ -56,9 +55,9 @@ def main() -> None:
         while True:
             sink.write(frame(results))
             sink.flush()
-            options, seconds, jobs = decode(source.read(*FRAME.unpack(source.read(FRAME.size))))
+            options, seconds, pages = decode(source.read(*FRAME.unpack(source.read(FRAME.size))))
             _die_in(seconds + 5)
-            results = [extract_page(job, options) for job in jobs]
+            results = [extract_page(page, options) for page in pages]
             _die_in(0)
     except (OSError, struct.error, msgspec.DecodeError):
         os._exit(0)

@@ -11,14 +11,7 @@ LIGHT_SIZE = 64 * 1024
 LIGHT_TAGS = 2000
 #: The bytes that could be copied, times tags. Below it, no tree is over a few hundred MiB.
 SAFE_PRODUCT = 8_000_000
-#: For a page that is not light: its depth, and its open formatting elements times its tags.
-MAX_NESTING = 400
-MAX_COPIES = 1_000_000
 
-_NESTING_TAG = re.compile(
-    rb"<(/?)(?!(?:area|base|br|col|dd|dt|embed|hr|img|input|li|link|meta|option|p|param|path|source"
-    rb"|t[dhr]|track|use|wbr)[\s/>])([a-z][^\s/<>]*)"
-)
 _FORMATTING = b"b big code em font i nobr s small strike strong tt u".split()
 _ATTRIBUTE = rb"""[ /]*+[^ />][^ />=]*+(?: *+= *+(?:"[^"]*+"?|'[^']*+'?|[^ >]*+))?+"""
 # Each start tag of a formatting element, cut as the HTML tokenizer cuts it. It looks ahead from
@@ -50,19 +43,3 @@ def _copies_at_most(body: bytes, limit: int) -> bool:
         if total + longest_link > limit:
             return False
     return True
-
-
-def looks_shallow(body: bytes) -> bool:
-    """An estimate, which a page can be built to fool."""
-    unclosed: dict[bytes, int] = {}
-    depth = 0
-    for closing, name in _NESTING_TAG.findall(body.lower()):
-        count = unclosed.get(name, 0)
-        if not closing:
-            unclosed[name], depth = count + 1, depth + 1
-            if depth > MAX_NESTING:
-                return False
-        elif count:  # an end tag without its start closes nothing
-            unclosed[name], depth = count - 1, depth - 1
-    copied = sum(unclosed.get(name, 0) for name in _FORMATTING)
-    return not copied or copied * body.count(b"<") <= MAX_COPIES

@@ -214,6 +214,15 @@ async def test_groups_share_the_rate_of_a_host_that_holds_their_sitemaps(dask, s
     assert_polite([store], 30)
 
 
+async def test_a_host_keeps_its_rate_while_it_serves_another_groups_sitemaps(dask, serve, out):
+    store = await serve({"/": links(*range(90)), "*": reply("<urlset/>", Content_Type="text/xml")})
+    robots = "".join(f"Sitemap: {store.url(f'/{n}.xml')}\n" for n in range(20))
+    guest = await serve({"/": links(), "/robots.txt": robots})
+    await run(dask.address, homes([store, guest]), out, rate=30)
+    assert len(store.paths) == 111
+    assert_polite([store], 30)
+
+
 async def test_a_slow_group_makes_way_for_the_next(dask, serve, out):
     last = await serve({"/": links()})
 
