@@ -93,6 +93,19 @@ def test_stopping_anywhere_and_raising_the_limit_loses_nothing(
     assert second.depths == within(edges, depth + more, *seeds)
 
 
+@given(graphs, seed_lists, orders, st.sampled_from(ONE_SITE), st.integers(1, 4), st.integers(0, 9))
+def test_hosts_that_do_not_wait_for_each_other_reach_the_same_urls(
+    edges, seeds, order, scope, depth, steps
+):
+    run = Run(edges, seeds, max_depth=depth, **scope)
+    while run.taken:
+        run.go(order, len(run.lines) + 1)
+        run.frontier.release_waiting_hosts()
+        run.take()
+    resumed = Run(edges, seeds, run.lines[:steps], max_depth=depth, **scope).go(order)
+    assert run.depths.keys() == resumed.depths.keys() == within(edges, depth, *seeds).keys()
+
+
 def test_a_late_seed_is_still_the_shortest_path_after_the_limit_is_raised():
     early, late, middle, last = URLS[::3][:4]
     edges = {early: [middle], late: [last], middle: [last], last: []}

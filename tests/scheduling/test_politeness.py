@@ -205,3 +205,16 @@ async def test_abandoned_calls_give_their_slots_back(serve):
             task.cancel()
         await asyncio.wait(stuck)
         assert (await client.fetch(site.url(), deadline=25)).ok
+
+
+async def test_a_slow_host_holds_up_no_other_under_a_depth_limit(serve):
+    answer = asyncio.Event()
+    fast = await serve({f"/{n}": links(f"/{n + 1}") for n in range(9)})
+    slow = await serve({"/": held(answer, links(fast.url("/3")))})
+    fast.pages["/"] = links(slow.url(), "/0")
+    options = {"rate": 0, "max_depth": 5, "allow_host": slow.url(), "timeout": 200}
+    async with acrawl.crawl(fast.url(), **options) as crawl:
+        await until(lambda: "/4" in fast.paths)
+        answer.set()
+        await crawl.wait()
+    assert fast.paths == ["/", *(f"/{n}" for n in range(7))]

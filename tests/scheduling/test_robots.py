@@ -154,3 +154,18 @@ async def test_no_robots_does_not_ask(serve):
     site = await serve({"/robots.txt": NO_X, "/x": "a"})
     assert (await fetched(site.url("/x"), robots=False)).ok
     assert [hit.path for hit in site.log] == ["/x"]
+
+
+async def test_a_long_crawl_reads_robots_txt_again(serve, monkeypatch):
+    monkeypatch.setattr("acrawl.scheduling.robots.LIFETIME", 0.5)
+    pages = {"/": reply(links("/x"), delay=0.6), "/x": "a"}
+    lines = await crawled(await serve({"/robots.txt": in_turn("", NO_X), **pages}))
+    assert lines["/x"].skipped == "robots"
+
+
+@pytest.mark.parametrize("refusal", [NO_X, "User-agent: *\nCrawl-delay: 86400"])
+async def test_a_new_crawl_does_not_act_on_an_old_refusal(serve, refusal):
+    site = await serve({"/robots.txt": in_turn(refusal, ""), "/x": "a"})
+    async with acrawl.Client(**QUICK) as client:
+        outcomes = [(await client.fetch(site.url("/x"))).skipped for _ in range(3)]
+    assert (outcomes, len(site.log)) == (["robots", None, None], 4)

@@ -12,7 +12,7 @@ from acrawl.base.wording import counted
 from acrawl.frontier.admission import REASONS
 
 #: The reasons for leaving a URL out that are the user's own word on where the site ends.
-_CHOSEN = frozenset(("excluded", "not_included", "outside_path", "logout"))
+_CHOSEN = frozenset(("excluded", "not_included", "outside_path", "logout", "action"))
 #: A page that robots.txt or nofollow keeps from crawlers leads them to no orphan either.
 _CLOSED = frozenset(("robots", "nofollow"))
 

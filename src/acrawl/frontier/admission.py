@@ -1,11 +1,11 @@
 """Whether a link may be followed: scope, patterns and the caps on crawl traps."""
 
-import re
 from collections import Counter
 
 from acrawl.base import urls
 from acrawl.base.config import Config
 from acrawl.base.errors import OptionError
+from acrawl.frontier import actions
 from acrawl.net.credentials import Credentials
 
 #: Why a URL got no line, for a person.
@@ -16,6 +16,7 @@ REASONS = {
     "not_included": "not matched by --include",
     "nofollow": "marked nofollow (see --follow-nofollow)",
     "logout": "log-out links",
+    "action": "links that would act on the site with your credentials, such as to delete or buy",
     "handler": "not chosen by a handler",
     "robots": "forbidden by robots.txt",
     "outage": "on a host that stopped answering (continue with --resume)",
@@ -29,12 +30,15 @@ REASONS = {
 }
 #: Those that hold whichever page the link is on.
 FINAL_REASONS = frozenset(
-    ("excluded", "not_included", "logout", "max_url_length", "max_repeats", "max_variants")
-)
-
-# A word of its own, also in camel case: `/doLogout` and `/logoutUser`, but not `/blog-out`.
-_LOGOUT = re.compile(
-    r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:(?:log|sign)(?:[-_+]|%20)?(?:out|off))(?![a-z])"
+    (
+        "excluded",
+        "not_included",
+        "logout",
+        "action",
+        "max_url_length",
+        "max_repeats",
+        "max_variants",
+    )
 )
 
 
@@ -71,9 +75,9 @@ class Admission:
         """Why the user wants no request for this URL, however it is reached."""
         if self._excluded and self._excluded(url):
             return "excluded"
-        if self.has_credentials and _LOGOUT.search(urls.path_of(url)):
-            return "logout"
-        return None
+        if not self.has_credentials:
+            return None
+        return "logout" if actions.logs_out(url) else "action" if actions.acts(url) else None
 
     def refuses(self, url: str, host: str, scope: urls.Scope) -> str | None:
         """Why a link on an admitted host is not followed."""

@@ -19,10 +19,11 @@ from acrawl.base.page import FetchInfo
 from acrawl.frontier import redirects
 from acrawl.frontier.admission import FINAL_REASONS, Admission
 from acrawl.frontier.checks import LinkChecks
-from acrawl.frontier.levels import Levels
+from acrawl.frontier.levels import Levels, joins_hosts
 from acrawl.frontier.limits import PageLimits
 from acrawl.frontier.queues import Entry, Queues, depth_of
 from acrawl.frontier.seeds import SeedFactory, spellings
+from acrawl.frontier.shortest_paths import ShortestPaths
 from acrawl.net.messages import PageRequest, Provenance, Response, Seed
 
 #: Every page repeats its site's footer, so this many off-host links are not judged again.
@@ -57,6 +58,7 @@ class Frontier:
         self._wake = wake
         self._left_out = left_out
         self._levels: Levels[Entry] | None = Levels(config) if config.max_depth else None
+        self._paths = ShortestPaths() if config.max_depth and joins_hosts(config) else None
         self._queues = Queues(self._levels, wake)
         self._limits = PageLimits(config)
         self._seeds = SeedFactory(config)
@@ -208,6 +210,15 @@ class Frontier:
     def release(self, host: str) -> None:
         self._queues.finish(host)
 
+    @property
+    def has_shared_levels(self) -> bool:
+        """Whether hosts may wait for each other under a depth limit."""
+        return self._paths is not None
+
+    def release_waiting_hosts(self) -> None:
+        """Call this now and then: hosts that have waited since the last call stop waiting."""
+        self._queues.release_waiting()
+
     def add_host(self, host: str) -> None:
         """Have a host opened in its turn, even if nothing is queued for it."""
         self._queues.add_host(host)
@@ -224,6 +235,8 @@ class Frontier:
 
     def _new_request(self, host: str, url: str, found: Provenance | None) -> PageRequest:
         provenance = found or Provenance(self._seeds.seed(url))
+        if self._paths and provenance.source != "check":
+            provenance = self._paths.best(url, provenance)
         request = PageRequest(
             target=url,
             host=host,
@@ -325,6 +338,8 @@ class Frontier:
             self._refuse_all(nofollow := set(outlinks.nofollow), "nofollow", provenance)
             links = [url for url in links if url not in nofollow]
         self.add_links(links, provenance)
+        for shorter in self._paths.shorter(info.url, links, provenance) if self._paths else ():
+            self.add_links(*shorter)
         if self._checks.are_on:
             self._add_checks(info, outlinks, provenance)
 

@@ -43,6 +43,16 @@ class Queues:
             if len(queue) == 1:
                 self._wake(host)
 
+    def _append_all(self, entries: list[tuple[str, Entry]]) -> None:
+        for host, entry in entries:
+            self._append(host, entry)
+
+    def release_waiting(self) -> None:
+        if self._levels:
+            self._append_all(self._levels.release_waiting())
+            if host := self.next_dormant():
+                self._wake(host)
+
     def add_host(self, host: str) -> None:
         """Have the host opened in its turn, even with nothing pending."""
         if host in self._open:
@@ -87,8 +97,7 @@ class Queues:
 
     def finish(self, host: str) -> None:
         if self._levels:
-            for next_host, entry in self._levels.finish(host):
-                self._append(next_host, entry)
+            self._append_all(self._levels.finish(host))
         self._unfinished[host] -= 1
         if not self._unfinished[host]:
             self._unfinished.pop(host)

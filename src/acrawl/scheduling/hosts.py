@@ -1,10 +1,13 @@
 """The hosts that a crawl has open, and how they share the requests that may be in flight."""
 
+import asyncio
+
 from acrawl.base.config import Config
 from acrawl.base.tasks import Tasks
 from acrawl.frontier.frontier import Frontier
 from acrawl.net.connector import descriptor_limit
-from acrawl.net.messages import PageRequest
+from acrawl.net.messages import PageRequest, Request, Response
+from acrawl.scheduling.concurrency import Concurrency
 from acrawl.scheduling.host_queue import HostQueue
 from acrawl.scheduling.limiter import HostLimiter, HostLimiters
 from acrawl.scheduling.robots_txt import Rules
@@ -15,6 +18,8 @@ HOSTS_PER_WORKER = 8
 MIN_OPEN_HOSTS = 256
 #: More are opened, up to this, while workers would be idle.
 MAX_OPEN_HOSTS = 10_000
+#: Seconds between looks at whether hosts are being held up.
+WATCH_INTERVAL = 0.25
 
 
 class HostState:
@@ -49,9 +54,10 @@ class Hosts:
         self._limiters = limiters
         self._tasks = tasks
         self._open: dict[str, HostState] = {}
-        self._in_flight = 0
+        self._in_flight: dict[int, Request] = {}
         # A worker's last socket may still be closing, and idle ones take another quarter.
-        self._max_in_flight = max(1, min(config.workers, descriptor_limit() // 4 - 8))
+        self._concurrency = Concurrency(config.workers, descriptor_limit() // 4 - 8, config.timeout)
+        self._is_watching = False
 
     def __len__(self) -> int:
         return len(self._open)
@@ -65,7 +71,7 @@ class Hosts:
 
     @property
     def are_workers_busy(self) -> bool:
-        return self._in_flight >= self._max_in_flight
+        return len(self._in_flight) >= self._concurrency.limit
 
     @property
     def is_any_rate_limited(self) -> bool:
@@ -79,7 +85,7 @@ class Hosts:
         """The next host in turn that may have one more request in flight."""
         if may_open and self._frontier.next_dormant_host():
             self._open_more()
-        while self._queue and self._in_flight < self._max_in_flight:
+        while self._queue and not self.are_workers_busy:
             name = self._queue.pop()
             host = self._open.get(name) or self._open_host(name)
             if self._is_within_share(host):
@@ -95,11 +101,11 @@ class Hosts:
         if host.in_flight >= self._config.per_host:
             return False
         # Half of the workers are kept for hosts that are below their equal share.
-        share = self._max_in_flight // len(self._open)
-        return host.in_flight < (share or 1) or self._in_flight * 2 < self._max_in_flight
+        share = self._concurrency.limit // len(self._open)
+        return host.in_flight < (share or 1) or len(self._in_flight) * 2 < self._concurrency.limit
 
     def _open_more(self) -> None:
-        wanted = max(MIN_OPEN_HOSTS, HOSTS_PER_WORKER * self._max_in_flight)
+        wanted = max(MIN_OPEN_HOSTS, HOSTS_PER_WORKER * self._concurrency.limit)
         if not (self._queue or self.are_workers_busy):
             wanted = max(wanted, min(len(self._open) + 1, MAX_OPEN_HOSTS))
         while len(self._open) < wanted and (name := self._frontier.next_dormant_host()):
@@ -111,7 +117,7 @@ class Hosts:
         host = self._open[name] = HostState(name, self._limiters.join(name, self._config.rate))
         return host
 
-    async def take_slot(self, host: HostState) -> bool:
+    async def take_slot(self, host: HostState, request: Request) -> bool:
         """Count a request as in flight if the host's limiter allows one now. This never waits.
 
         Otherwise the host gets a slot in the background, and is then queued again.
@@ -124,8 +130,27 @@ class Hosts:
             return False
         host.has_slot = False
         host.in_flight += 1
-        self._in_flight += 1
+        self._in_flight[id(request)] = request
+        self._concurrency.note_sent(request, len(self._in_flight))
+        request.wait_to_send = host.limiter.wait_to_send
+        if not self._is_watching and self._may_hold_up_hosts:
+            self._is_watching = True
+            self._tasks.start(self._watch())
         return True
+
+    @property
+    def _may_hold_up_hosts(self) -> bool:
+        return self.are_workers_busy or self._frontier.has_shared_levels
+
+    async def _watch(self) -> None:
+        """Keep slow and silent hosts from holding up the others."""
+        while self._may_hold_up_hosts:
+            await asyncio.sleep(WATCH_INTERVAL)
+            self._frontier.release_waiting_hosts()
+            if self.are_workers_busy:
+                self._concurrency.note_wait(False)
+                self._queue.wake_worker()
+        self._is_watching = False
 
     async def _wait_for_slot(self, host: HostState) -> None:
         await host.limiter.acquire(self._config.per_host)
@@ -145,13 +170,14 @@ class Hosts:
         if not self.are_workers_busy and (self._queue or self._frontier.next_dormant_host()):
             self._queue.wake_worker()
 
-    def finish_request(self, name: str) -> HostState:
+    def finish_request(self, request: Request, response: Response) -> HostState:
         """Free a request's slot. Its worker takes the next request itself, so none is woken."""
-        host = self._open[name]
+        host = self._open[request.host]
         host.limiter.release()
         host.in_flight -= 1
-        self._in_flight -= 1
-        self._queue.put(name, wake_worker=False)
+        del self._in_flight[id(request)]
+        self._concurrency.note_response(request, response)
+        self._queue.put(host.name, wake_worker=False)
         return host
 
     def close(self, host: HostState) -> None:

@@ -15,7 +15,7 @@ from acrawl.net.messages import PageRequest, Response, SiteSession
 from acrawl.scheduling.host_queue import HostQueue
 from acrawl.scheduling.hosts import HostState
 from acrawl.scheduling.internal import InternalRequests
-from acrawl.scheduling.robots_txt import MAX_SIZE, Rules
+from acrawl.scheduling.robots_txt import FORBIDDEN, MAX_SIZE, Rules
 
 #: Seconds for which rules hold. A failure is kept only to spare those who were waiting for it.
 LIFETIME = 24 * 3600
@@ -33,16 +33,16 @@ class RobotsCache:
         )
         self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
 
-    def get(self, key: Hashable) -> Rules | None:
+    def get(self, key: Hashable, read_after: float = 0) -> Rules | None:
         rules = self._rules.get(key)
         lifetime = FAILURE_LIFETIME if rules and rules.failure else LIFETIME
-        return rules if rules and time.time() < rules.read_at + lifetime else None
+        return rules if rules and rules.read_at >= max(read_after, time.time() - lifetime) else None
 
     async def read(
-        self, key: Hashable, token: str, fetch: Callable[[], Awaitable[Response]]
+        self, key: Hashable, token: str, fetch: Callable[[], Awaitable[Response]], read_after: float
     ) -> Rules:
         async with self._locks.setdefault(key, asyncio.Lock()):
-            if rules := self.get(key):
+            if rules := self.get(key, read_after):
                 return rules
             response = await fetch()
             if (response.size or 0) > 16 * 1024:
@@ -69,6 +69,7 @@ class Robots:
         self._internal = internal
         self._queue = queue
         self._tasks = tasks
+        self._started_at = time.time()
         # The crawls of one client share rules only where they would read the same ones.
         self._reader = (
             config.token,
@@ -81,22 +82,35 @@ class Robots:
     def rules_for(self, host: HostState, request: PageRequest) -> Rules | None:
         """The rules of the request's origin. None until they are read; the host is then queued."""
         origin = urls.origin_of(request.target)
-        if origin in host.rules:
-            return host.rules[origin]
-        if not self._config.robots:
-            host.rules[origin] = Rules(Response())
-        elif rules := self._cache.get((origin, self._reader)):
-            self._adopt(host, origin, rules)
-        else:
-            host.rules[origin] = None
-            self._tasks.start(self._read_for(host, origin, request))
+        if origin not in host.rules:
+            known = (
+                self._cache.get((origin, self._reader))
+                if self._config.robots
+                else Rules(Response())
+            )
+            if known is None or known.delay() > self._config.max_wait:
+                self._start_reading(host, origin, request)
+                return None
+            self._adopt(host, origin, known)
+        if (rules := host.rules[origin]) and self._is_outdated(rules, request.target):
+            self._start_reading(host, origin, request)
         return host.rules[origin]
 
-    async def _read_for(self, host: HostState, origin: str, request: PageRequest) -> None:
-        # With another spelling to try, a refused connection is not worth retrying.
-        rules = await self.read(origin, request.site, fail_fast=bool(request.fallbacks))
-        self._adopt(host, origin, rules)
-        self._queue.put(host.name)
+    def _is_outdated(self, rules: Rules, url: str) -> bool:
+        """Rules last a day, and a crawl takes no refusal that is older than itself."""
+        if rules.read_at < self._started_at and rules.refusal(url) is FORBIDDEN:
+            return True
+        return self._config.robots and rules.read_at < time.time() - LIFETIME
+
+    def _start_reading(self, host: HostState, origin: str, request: PageRequest) -> None:
+        async def read() -> None:
+            # With another spelling to try, a refused connection is not worth retrying.
+            rules = await self.read(origin, request.site, bool(request.fallbacks), self._started_at)
+            self._adopt(host, origin, rules)
+            self._queue.put(host.name)
+
+        host.rules[origin] = None
+        self._tasks.start(read())
 
     def _adopt(self, host: HostState, origin: str, rules: Rules) -> None:
         delay = rules.delay()
@@ -107,13 +121,18 @@ class Robots:
             host.limiter.obey_delay(delay)
         host.rules[origin] = rules
 
-    async def read(self, origin: str, site: SiteSession, fail_fast: bool = False) -> Rules:
+    async def read(
+        self, origin: str, site: SiteSession, fail_fast: bool = False, read_after: float = 0
+    ) -> Rules:
         url = origin + "/robots.txt"
         fetch = partial(self._internal.fetch, url, site, MAX_SIZE, fail_fast=fail_fast)
-        return await self._cache.read((origin, self._reader), self._config.token, fetch)
+        return await self._cache.read((origin, self._reader), self._config.token, fetch, read_after)
 
     async def allows(self, url: str, site: SiteSession) -> bool:
         """Whether an internal request may go to this URL."""
         if not self._config.robots:
             return True
-        return (await self.read(urls.origin_of(url), site)).refusal(url) is None
+        rules = await self.read(urls.origin_of(url), site)
+        if self._is_outdated(rules, url):
+            rules = await self.read(urls.origin_of(url), site, read_after=self._started_at)
+        return rules.refusal(url) is None

@@ -64,8 +64,7 @@ class Scheduler:
                 self._hand_out(host, request)
                 await asyncio.sleep(0)  # a run of these must not keep the loop to itself
                 return request
-            elif await self.hosts.take_slot(host):
-                request.wait_to_send = host.limiter.wait_to_send
+            elif await self.hosts.take_slot(host, request):
                 self._hand_out(host, request)
                 return request
         return None
@@ -160,7 +159,7 @@ class Scheduler:
     def _note_sent(self, request: Request, response: Response) -> bool:
         """Free the request's slot and learn from its response. True if it goes round again."""
         self.stats.requests += 1
-        host = self.hosts.finish_request(request.host)
+        host = self.hosts.finish_request(request, response)
         if response.status in (429, 503):
             self._slow_down(host, request, response)
         elif response.status:
