@@ -1,6 +1,8 @@
 """From a body to its text, in the encoding that a browser would choose."""
 
-from w3lib.encoding import html_to_unicode
+from codecs import BOM_UTF8
+
+from w3lib.encoding import html_encoding, html_to_unicode
 
 from acrawl.content.media_types import media_type, reader_of
 
@@ -10,5 +12,20 @@ def decode(body: bytes, content_type: str | None) -> str:
         # Plain text and JSON may quote a declaration, but have none of their own.
         encoding = html_to_unicode(content_type, body.replace(b"<", b" "))[0]
         content_type = f"text/plain; charset={encoding}"
+    return html_to_unicode(content_type, _safe_to_sniff(body))[1]
+
+
+def as_utf8(body: bytes, content_type: str | None) -> tuple[bytes, str]:
+    """A page for the parser, and the codec that it came in. Most need no decoding at all.
+
+    Invalid UTF-8 stays, since the parser replaces it wherever it is read.
+    """
+    encoding = html_encoding(content_type, _safe_to_sniff(body))
+    if encoding == "utf-8":
+        return body.removeprefix(BOM_UTF8), encoding
+    return decode(body, f"text/html; charset={encoding}").encode("utf-8", "replace"), encoding
+
+
+def _safe_to_sniff(body: bytes) -> bytes:
     # On a body that ends just there, w3lib's detector panics and writes to stderr.
-    return html_to_unicode(content_type, body + b" " if body[-5:].lower() == b"<meta" else body)[1]
+    return body + b" " if body[-5:].lower() == b"<meta" else body

@@ -186,7 +186,7 @@ def _is_title(button: LexborNode) -> bool:
     if not words or "hidden" in attributes:
         return False
     if parent.tag in _HEADINGS:
-        return words == parent.text(strip=True)
+        return element_before(button) is None and words == parent.text(strip=True)
     is_toggle = "aria-expanded" in attributes or _ACCORDION.search(class_of(button).lower())
     if not (words.endswith(_QUESTION_MARKS) or (is_toggle and not _COMMAND.search(words))):
         return False

@@ -2,15 +2,17 @@
 
 from selectolax.lexbor import LexborNode
 
+_MODES = frozenset({"shadowrootmode", "shadowroot"})
+
 
 def attach_shadow_roots(templates: list[LexborNode]) -> bool:
     """Move the content of shadow roots into the tree. Returns whether there were any."""
-    pending = [*filter(_is_shadow_root, templates)]
+    pending = _shadow_roots(templates)
     found = bool(pending)
     while pending:
         template = pending.pop()
         for content in template.template_fragments():
-            pending += filter(_is_shadow_root, content.css("template"))
+            pending += _shadow_roots(content.css("template"))
             _fill_slots(content.css("slot"), template)
             for node in [*content.iter(include_text=True)]:
                 template.insert_before(node, move=True)
@@ -18,8 +20,10 @@ def attach_shadow_roots(templates: list[LexborNode]) -> bool:
     return found
 
 
-def _is_shadow_root(template: LexborNode) -> bool:
-    return not {"shadowrootmode", "shadowroot"}.isdisjoint(template.attributes)
+def _shadow_roots(templates: list[LexborNode]) -> list[LexborNode]:
+    """An element has at most one, its first."""
+    marked = (node for node in reversed(templates) if not _MODES.isdisjoint(node.attributes))
+    return [*{node.parent.mem_id: node for node in marked if node.parent}.values()]
 
 
 def _fill_slots(slots: list[LexborNode], template: LexborNode) -> None:
