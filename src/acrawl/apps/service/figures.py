@@ -8,7 +8,13 @@ import msgspec
 from acrawl.base.page import FetchInfo
 from acrawl.base.stats import Stats
 
-_decode_info = msgspec.json.Decoder(FetchInfo).decode
+
+class _Line(FetchInfo):
+    needs_js: bool = False
+    change: str | None = None
+
+
+_decode = msgspec.json.Decoder(_Line).decode
 
 
 def summary(stats: Stats, queued: int = 0) -> dict[str, Any]:
@@ -24,6 +30,9 @@ def no_stats() -> Stats:
 def count_line(stats: Stats, line: bytes) -> FetchInfo | None:
     """Count a line of a crawl file. A damaged one is for the crawl to report."""
     with suppress(msgspec.DecodeError, UnicodeDecodeError):
-        stats.count(info := _decode_info(line), b'"needs_js":true' in line)
+        info = _decode(line)
+        stats.count(info, info.needs_js)
+        if info.change:
+            stats.changes[info.change] += 1
         return info
     return None

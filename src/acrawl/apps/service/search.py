@@ -20,6 +20,8 @@ from acrawl.base.page import Page
 
 #: So many searches are remembered, at 8 bytes a match.
 KEPT_SEARCHES = 32
+#: Matches are sorted into so many ranks, and keep the order of the crawl within each.
+RANKS = 10
 #: Characters of a snippet before its word, and in all.
 SNIPPET_LEAD, SNIPPET_LENGTH = 60, 200
 
@@ -47,15 +49,15 @@ class Query:
     change: str | None = None
 
     def rank(self, page: Page) -> int | None:
-        """0 if the title has the terms, 1 with the URL, 2 with the text, and None for no match."""
+        """0 if the title has all terms, 1 with the URL, and then by how often the text has them."""
         if not self._admits(page):
             return None
         missing = self.terms
-        for rank, text in enumerate((page.title or "", unquote(page.url), None)):
-            folded = (_text_of(page) if text is None else text).casefold()
-            if not (missing := tuple(term for term in missing if term not in folded)):
+        for rank, text in enumerate((page.title or "", unquote(page.url))):
+            if not (missing := tuple(term for term in missing if term not in text.casefold())):
                 return rank
-        return None
+        count = min(map(_text_of(page).casefold().count, missing))
+        return max(2, RANKS - count.bit_length()) if count else None
 
     def _admits(self, page: Page) -> bool:
         kind = "error" if page.error else "skipped" if page.skipped else "ok"
@@ -71,7 +73,7 @@ class Query:
         if not (first := next(filter(None, found), None)):
             return None
         start = max(0, first.start() - SNIPPET_LEAD)
-        start = (start and text.find(" ", start, first.start()) + 1) or start
+        start = max(start, text.find(" ", start, first.start()) + 1) if start else 0
         end = start + SNIPPET_LENGTH
         return "…" * bool(start) + text[start:end] + "…" * (end < len(text))
 
@@ -82,16 +84,18 @@ def terms_of(text: str) -> tuple[str, ...]:
 
 
 def _text_of(page: Page) -> str:
-    """The main content where the record has it, since a site's menus match on every page."""
+    """Plain text where the record has it, and the main content first, since menus match always."""
     sections = (section["markdown"] for section in page.sections)
-    text = page.content or page.markdown or " ".join(sections) or page.text or page.detail or ""
+    text = page.content or page.text or page.markdown or " ".join(sections) or page.detail or ""
     return text.replace("\n", " ")
 
 
 @dataclass
 class _Matches:
     #: For each rank, the positions of its lines in the file.
-    positions: list["array[int]"] = field(default_factory=lambda: [array("q") for _ in range(3)])
+    positions: list["array[int]"] = field(
+        default_factory=lambda: [array("q") for _ in range(RANKS)]
+    )
     #: The position of the last line that has been looked at.
     last: int = -1
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)

@@ -34,7 +34,8 @@ FORMATS = {
     },
 }
 MAX_BUILDERS = 4
-_REFUSED = 2
+#: The exit statuses of a builder that has said what is wrong.
+_REFUSED, _CANNOT_WRITE = 2, 3
 
 
 class Views:
@@ -71,6 +72,8 @@ async def _run_builder(output: IO[bytes], order: bytes) -> None:
             await builder.wait()
     if builder.returncode == _REFUSED:
         raise InputError(complaint)
+    if builder.returncode == _CANNOT_WRITE:
+        raise OutputError(complaint)
     if builder.returncode:
         raise RuntimeError(f"The builder ended with status {builder.returncode}. {complaint}")
 
@@ -115,10 +118,14 @@ def _main(view: str, crawl: str, options: dict[str, Any]) -> None:
             _export(Path(crawl), **options)
         else:
             sys.stdout.buffer.writelines(_chunks(view, Path(crawl), **options))
-    except (InputError, OutputError) as error:
+        sys.stdout.flush()
+    except (InputError, OSError) as error:
         folder = f"{Path(crawl).absolute().parent}{os.sep}"
         print(str(error).replace(folder, "").replace(crawl, "crawl.jsonl"), file=sys.stderr)
-        sys.exit(_REFUSED)
+        # An export also refuses, with an OutputError of its own, to write what would do harm.
+        is_own = isinstance(error, OutputError) and error.__cause__ is None
+        # Python would flush stdout again at exit, and change the status.
+        os._exit(_REFUSED if is_own or isinstance(error, InputError) else _CANNOT_WRITE)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ function drawFigures(job) {
     counter("Skipped", total(stats.skipped), { outcome: "skipped" }),
     ...changes.map((change) => counter(change, stats.changes[change], { change })),
     figure("Queued", number(stats.queued)),
-    figure("Pages a second", number(stats.pages_per_second)),
+    figure("Pages/s", number(stats.pages_per_second)),
     figure("Size", sized(stats.bytes)),
     figure("Time", duration(stats.seconds)),
   ];
