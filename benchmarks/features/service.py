@@ -1,4 +1,4 @@
-"""`acrawl serve` under load: single fetches, many jobs at once, and many jobs in a row.
+"""`acrawl serve` under load: single fetches and scrapes, many jobs at once, and many jobs in a row.
 
 The sites are generated and on loopback. They, the service and this script share the machine.
 """
@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager
+from statistics import median
 
 import aiohttp
 import psutil
@@ -21,6 +22,15 @@ from benchmarks.harness.server import Web, serve
 from benchmarks.harness.sites import free_port, listening
 
 CALLERS = 32
+ROUNDS = 5
+#: What firecrawl-py sends with `formats=["markdown"]`.
+CLIENT_DEFAULTS = {
+    **dict.fromkeys(("onlyMainContent", "removeBase64Images", "blockAds", "storeInCache"), True),
+    **dict.fromkeys(("mobile", "fastMode"), False),
+    "formats": ["markdown"],
+    "maxAge": 14_400_000,
+    "origin": "python-sdk",
+}
 Row = tuple[str, str]
 
 
@@ -59,12 +69,12 @@ async def service() -> AsyncIterator[Service]:
 async def repeat(action: Callable[[], Awaitable[object]], times: int, callers: int) -> float:
     """Calls a second."""
 
-    async def call(turns: Iterator[int]) -> None:
-        for _ in turns:
+    async def call(calls: Iterator[int]) -> None:
+        for _ in calls:
             await action()
 
-    turns, started = iter(range(times)), time.perf_counter()
-    await asyncio.gather(*(call(turns) for _ in range(callers)))
+    calls, started = iter(range(times)), time.perf_counter()
+    await asyncio.gather(*(call(calls) for _ in range(callers)))
     return times / (time.perf_counter() - started)
 
 
@@ -86,6 +96,35 @@ async def fetches(url: str, kind: str, times: int) -> list[Row]:
     return [
         (f"`Client.fetch`, {kind}", f"{library:,.0f} a second"),
         (f"`POST /fetch`, {kind}", f"{served:,.0f} a second, {cpu * 1000:.2f} ms of CPU each"),
+    ]
+
+
+async def scrapes(url: str, kind: str, times: int) -> list[Row]:
+    """Both give the page's Markdown. They alternate, so that a drift of the machine hits both."""
+
+    async def fetch() -> None:
+        asked = {"url": url, "extract": ["markdown"], "omit": ["text"]}
+        assert (await api.call("/fetch", asked))["markdown"]
+
+    async def scrape() -> None:
+        assert (await api.call("/v2/scrape", {"url": url, **CLIENT_DEFAULTS}))["data"]["markdown"]
+
+    rounds: dict[Callable, list[tuple[float, float]]] = {fetch: [], scrape: []}
+    async with service() as api:
+        await repeat(scrape, times // ROUNDS, CALLERS)
+        for action in [fetch, scrape] * ROUNDS:
+            before = api.cpu
+            speed = await repeat(action, times // ROUNDS, CALLERS)
+            rounds[action].append((speed, (api.cpu - before) * 1000 / (times // ROUNDS)))
+    (own, own_cpu), (other, other_cpu) = (
+        map(median, zip(*r, strict=True)) for r in rounds.values()
+    )
+    return [
+        (f"`POST /fetch` with Markdown, {kind}", f"{own:,.0f} a second, {own_cpu:.2f} ms of CPU"),
+        (
+            f"`POST /v2/scrape`, {kind}",
+            f"{other:,.0f} a second ({other / own - 1:+.0%}), {other_cpu:.2f} ms of CPU",
+        ),
     ]
 
 
@@ -142,6 +181,9 @@ async def measure(workloads: list[str], jobs: int) -> AsyncIterator[list[Row]]:
         if "fetch" in workloads:
             yield await fetches(small.seeds[0], "a page of 1 KB", 10_000)
             yield await fetches(usual.seeds[0], "a usual page", 5_000)
+        if "scrape" in workloads:
+            yield await scrapes(small.seeds[0], "a page of 1 KB", 5_000)
+            yield await scrapes(usual.seeds[0], "a usual page", 2_500)
         if "busy" in workloads:
             healthy = [s for n, s in enumerate(usual.seeds) if usual.web.health(n) == "healthy"]
             yield await at_once(healthy[:50], 100, 10)
@@ -152,7 +194,7 @@ async def measure(workloads: list[str], jobs: int) -> AsyncIterator[list[Row]]:
 
 async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=["fetch", "busy", "memory"])
+    parser.add_argument("workloads", nargs="*", default=["fetch", "scrape", "busy", "memory"])
     parser.add_argument("--jobs", type=int, default=1000, help="for the memory workload")
     print("| Measure | Result |\n|---|---|")
     async for rows in measure(**vars(parser.parse_args())):
