@@ -14,7 +14,7 @@ from services import held_until, service, until
 from sites import links, redirect, reply
 from standin import StandIn
 
-from acrawl.apps.service.firecrawl import api as firecrawl_api
+from acrawl.apps.service.firecrawl import status as firecrawl_status
 
 JS_CLIENT = Path(__file__).with_name("firecrawl_js")
 QUICKLY = {"poll_interval": 0.02}
@@ -177,7 +177,7 @@ async def test_crawl_reads_the_pages_that_its_fields_say(client, site, start, fi
 
 
 async def test_a_crawls_documents_come_in_pages(api, client, site, monkeypatch):
-    monkeypatch.setattr(firecrawl_api, "MAX_ANSWER", 1)
+    monkeypatch.setattr(firecrawl_status, "MAX_ANSWER", 1)
     options = ScrapeOptions(formats=["links"])
     job = await to_thread(client.crawl, site.url(), scrape_options=options, **QUICKLY)
     assert paths_in(site, job) == sorted([*LINKED, "/orphan"])
@@ -189,7 +189,7 @@ async def test_a_crawls_documents_come_in_pages(api, client, site, monkeypatch):
     assert (last["data"][0]["metadata"]["url"], last["next"]) == (job.data[5].metadata.url, None)
 
 
-async def test_a_crawl_can_be_watched_and_cancelled(api, client, site):
+async def test_a_crawl_can_be_polled_and_cancelled(api, client, site):
     site.pages["/"] = links("/late", "/gone")
     id = (await to_thread(client.start_crawl, site.url())).id
     await api.pages(f"/crawls/{id}", "?limit=2")
@@ -202,6 +202,22 @@ async def test_a_crawl_can_be_watched_and_cancelled(api, client, site):
     (error,) = (await to_thread(client.get_crawl_errors, id)).errors
     assert (error.url, error.code) == (site.url("/gone"), "http")
     assert (await refusal(client.get_crawl_status, "nothing"))[0] == 404
+
+
+async def test_a_watcher_hears_of_each_document_as_it_comes(client, site):
+    release, heard, ends = asyncio.Event(), [], []
+    site.pages |= {"/": links("/late"), "/late": held_until(release)}
+    id = (await to_thread(client.start_crawl, site.url(), sitemap="skip")).id
+    watcher = client.watcher(id, poll_interval=60)
+    watcher.add_event_listener("document", lambda event: heard.append(event["data"]["metadata"]))
+    watcher.add_listener(ends.append)
+    watcher.start()
+    await until(lambda: heard)
+    release.set()
+    await until(lambda: ends)
+    await to_thread(watcher.stop)
+    assert paths(site, (facts["url"] for facts in heard)) == ["/", "/late"]
+    assert (ends[0].status, ends[0].completed, len(ends[0].data)) == ("completed", 2, 2)
 
 
 async def test_a_batch_accounts_for_each_of_its_urls(client, site):
@@ -228,6 +244,7 @@ async def test_a_batch_accounts_for_each_of_its_urls(client, site):
         ("/", {"sitemap": "only"}, ["/", "/blog/one", "/orphan"]),
         ("/", {"search": "TEA"}, ["/docs/tea"]),
         ("/", {"limit": 2}, ["/", "/orphan"]),
+        ("/", {"limit": 2, "sitemap": "skip"}, ["/", "/docs/"]),
         ("/docs", {}, ["/docs/", "/docs/tea", "/docs/milk"]),
     ],
 )
@@ -235,7 +252,7 @@ async def test_map_lists_the_urls_that_its_fields_say(client, site, start, field
     site.pages["/docs"] = redirect("/docs/")
     found = (await to_thread(client.map, site.url(start), **fields)).links
     assert paths(site, (link.url for link in found)) == sorted(expected)
-    assert found[0].title in ("Home", "Docs", "Tea")
+    assert found[0].title in ("Home", "Docs", "Tea") or "limit" in fields
 
 
 async def test_map_lists_pages_that_it_had_no_time_to_read_and_says_so(api, site):
@@ -291,7 +308,7 @@ async def test_langchains_loader_scrapes_maps_and_crawls(api, site):
 async def test_the_javascript_client_works_unchanged(api, site, monkeypatch):
     if not (shutil.which("node") and (JS_CLIENT / "node_modules").exists()):
         pytest.skip(f"it needs Node.js, and `npm install` in {JS_CLIENT}")
-    monkeypatch.setattr(firecrawl_api, "MAX_ANSWER", 1)
+    monkeypatch.setattr(firecrawl_status, "MAX_ANSWER", 1)
     node = await asyncio.create_subprocess_exec(
         "node", JS_CLIENT / "calls.js", api.url, "secret", site.url(), stdout=-1
     )

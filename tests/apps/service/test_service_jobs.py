@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import shutil
 import sys
 
@@ -106,7 +107,8 @@ async def test_a_job_whose_network_went_away_fails_and_can_be_resumed(serve, tmp
         await site.stop()
         await api.call("POST", f"{job}/resume")
         failed = await api.finished(job)
-        assert (failed["state"], failed["error"][:16]) == ("failed", "Nothing answered")
+        assert failed["state"] == "failed"
+        assert re.search("stopped answering.* Resume the job to go on", failed["error"])
         await serve({"/late": links()}, port=site.port)
         await api.call("POST", f"{job}/resume")
         assert [page["status"] for page in await api.pages(job)] == [200, 200]

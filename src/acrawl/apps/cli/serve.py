@@ -45,14 +45,14 @@ _option = partial(click.option, show_default=True)
     type=click.IntRange(1),
     default=Settings.max_jobs,
     metavar="N",
-    help="Jobs that run at once. The others take turns with them.",
+    help="Jobs that run at once. The others are queued.",
 )
 @_option(
     "--max-fetches",
     type=click.IntRange(2),
     default=Settings.max_fetches,
     metavar="N",
-    help="Calls of /fetch in progress at once, and half as many for one host.",
+    help="Fetches in progress at once, and half as many for one host.",
 )
 @click.option("-q", "--quiet", is_flag=True, help="Log only what goes wrong.")
 def command(

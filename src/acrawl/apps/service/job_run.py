@@ -84,9 +84,8 @@ class JobRun:
         if error:
             log.error("Job %s met a fault in acrawl.", self.job.id, exc_info=error)
             return "failed", "The crawl met a fault in acrawl. The service's log has it."
-        if self._crawling.result().stopped:
-            wait = self._policy.config.outage_wait
-            return "failed", f"Nothing answered for {wait:g} s. Resume the job to go on."
+        if why := self._crawling.result().stopped:
+            return "failed", why.replace("Continue it with --resume", "Resume the job to go on")
         return "done", None
 
     def _new_crawl(self, path: Path) -> Crawl:

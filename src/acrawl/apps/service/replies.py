@@ -37,6 +37,12 @@ def reply(value: Any, status: int = 200, headers: Mapping[str, str] | None = Non
     return web.Response(body=body, status=status, headers=headers, content_type="application/json")
 
 
+def public_url(request: web.Request) -> str:
+    """The request's URL as its client knows it, without the query."""
+    is_behind_tls = request.headers.get("X-Forwarded-Proto", "").startswith("https")
+    return f"{'https' if is_behind_tls else 'http'}://{request.host}{request.path}"
+
+
 @web.middleware
 async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:

@@ -20,6 +20,7 @@ from acrawl.apps.service.api import Api
 from acrawl.apps.service.assets import ASSETS
 from acrawl.apps.service.fetches import Fetches
 from acrawl.apps.service.firecrawl.api import FirecrawlApi
+from acrawl.apps.service.firecrawl.status import FirecrawlStatusApi
 from acrawl.apps.service.jobs import Jobs
 from acrawl.apps.service.metrics import Metrics
 from acrawl.apps.service.replies import MAX_BODY, errors_as_json
@@ -61,11 +62,8 @@ def _application(settings: Settings, policy: Policy, client: Client, jobs: Jobs)
     metrics = Metrics(jobs)
     fetches = Fetches(client, settings.max_fetches, metrics)
     api = Api(policy, jobs, fetches, access, metrics)
-    routes = [
-        *api.routes(),
-        *ResultsApi(jobs).routes(),
-        *FirecrawlApi(policy, jobs, fetches).routes(),
-    ]
+    apis = (api, ResultsApi(jobs), FirecrawlApi(policy, jobs, fetches), FirecrawlStatusApi(jobs))
+    routes = [route for one in apis for route in one.routes()]
     middlewares = (metrics.measure, errors_as_json, access.check)
     app = web.Application(middlewares=middlewares, client_max_size=MAX_BODY)
     app.on_response_prepare.append(_add_safety)

@@ -43,10 +43,12 @@ async def blocks(
         await asyncio.sleep(0 if block else POLL)
 
 
-async def records(path: Path, kind: type[T], start: int = 0) -> AsyncGenerator[tuple[int, T], None]:
-    """Each line so far, decoded, with its position. A damaged one is for the crawl to report."""
+async def records(
+    path: Path, kind: type[T], start: int = 0, may_grow: Callable[[], bool] = lambda: False
+) -> AsyncGenerator[tuple[int, T], None]:
+    """Each line, decoded, with its position. A damaged one is for the crawl to report."""
     decode = msgspec.json.Decoder(kind).decode
-    async with aclosing(blocks(path, position=start)) as source:
+    async with aclosing(blocks(path, may_grow, start)) as source:
         async for block in source:
             for line in block.splitlines(keepends=True):
                 position, start = start, start + len(line)

@@ -1,7 +1,7 @@
 """From acrawl's records to Firecrawl's documents and errors."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from acrawl.apps.service.replies import RefusalError
@@ -76,6 +76,12 @@ def _metadata(page: Page, source: str) -> dict[str, Any]:
     }
     aliased = {_ALIASES[name]: text for name, text in tags.items() if name in _ALIASES}
     return tags | aliased | {name: fact for name, fact in facts.items() if fact is not None}
+
+
+def warning_of(texts: Iterable[Any]) -> dict[str, str]:
+    """The `warning` of an answer, from those of the texts that there are."""
+    text = " ".join(filter(None, texts))
+    return {"warning": text} if text else {}
 
 
 def is_document(line: Page | FetchInfo, with_http_errors: bool) -> bool:

@@ -9,7 +9,6 @@ from typing import Any
 from urllib.parse import unquote
 
 from acrawl.apps.service.firecrawl.documents import refusal
-from acrawl.apps.service.replies import RefusalError
 from acrawl.base import urls
 from acrawl.base.page import Page
 from acrawl.client import Client
@@ -41,6 +40,12 @@ class Listing:
         self._keeps_queries = keeps_queries
         #: The seed's record, or that of where it has moved to.
         self._first: Page | None = None
+        # Until the seed has answered, it holds the first place in the list.
+        self._seed_link = self._add(urls.without_login(urls.seed_url(seed) or seed))
+
+    @property
+    def _is_full(self) -> bool:
+        return len(self.links) >= self._limit
 
     async def fill(self, sitemap: str, timeout: float | None = None) -> None:
         """`sitemap` is include, skip or only. Raises `RefusalError` if the site gives nothing."""
@@ -50,19 +55,17 @@ class Listing:
                 timeout or SITEMAP_SECONDS, sitemap_xml=True, handlers=_FOLLOW_NO_LINK
             )
         is_unreachable = self._first is not None and self._first.status is None
-        if sitemap != "only" and len(self.links) < self._limit and not is_unreachable:
+        if sitemap != "only" and not (is_unreachable or (self._first and self._is_full)):
             left = started + timeout - time.monotonic() if timeout else LINK_SECONDS
             await self._crawl(left, sitemap_xml=False)
-        if not self.links:
-            raise (
-                refusal(self._first) if self._first else RefusalError(408, "The site is too slow.")
-            )
+        if self._first and not self.links:
+            raise refusal(self._first)
 
     async def _crawl(self, seconds: float, sitemap_xml: bool, **options: Any) -> None:
         def include(url: str) -> bool:
             if self._is_wanted(url):
                 self._add(url)
-            if len(self.links) >= self._limit and not timer.expired():
+            if self._is_full and not timer.expired():
                 timer.reschedule(0)
             return not sitemap_xml
 
@@ -75,19 +78,23 @@ class Listing:
                     self._describe(page)
         self.warnings += crawl.stats.warnings
         is_cut = timer.expired() or crawl.stats.left_out["max_pages"] > 0
-        self.is_partial |= is_cut and len(self.links) < self._limit
+        self.is_partial |= is_cut and not self._is_full
 
     def _add(self, url: str) -> Link:
         url = url if self._keeps_queries else url.partition("?")[0]
-        return self.links.setdefault(url, {"url": url}) if len(self.links) < self._limit else {}
+        return (
+            self.links.get(url, {}) if self._is_full else self.links.setdefault(url, {"url": url})
+        )
 
     def _describe(self, page: Page) -> None:
         if page.source == "seed":
             self._first = page
+            if not page.ok or page.final_url != self._seed_link["url"]:
+                self.links.pop(self._seed_link["url"], None)
         if page.redirects or page.status in (404, 410) or page.skipped == "not_html":
             self.links.pop(page.url, None)
         if page.ok:
-            link = self.links.get(page.final_url) or self._add(page.final_url)
+            link = self._add(page.final_url)
             for key, text in (("title", page.title), ("description", page.description)):
                 if text:
                     link.setdefault(key, text)

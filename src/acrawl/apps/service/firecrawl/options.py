@@ -91,6 +91,8 @@ def page_options(fields: Fields, formats: Mapping[str, Format], policy: Policy) 
         options["headers"] = fields["headers"]
     if "timeout" in fields:
         options["timeout"] = policy.within_limit("timeout", fields["timeout"] / 1000)
+    elif "wait" in options:
+        options["timeout"] = policy.within_limit("timeout", policy.config.timeout + options["wait"])
     if "maxConcurrency" in fields:
         options["workers"] = min(fields["maxConcurrency"], policy.config.workers)
     return options
