@@ -1,6 +1,7 @@
 """Misbehaving servers, a DNS of our own, and short ways to crawl them. All stays on loopback."""
 
 import asyncio
+import select
 import socket
 import struct
 from contextlib import contextmanager, suppress
@@ -63,7 +64,8 @@ class ByteServer:
     """Answers each request with the steps of `script(path)`: bytes, a pause, CLOSE or RESET."""
 
     def __init__(self, script):
-        self.script, self.paths, self.last_writer, self._tasks = script, [], None, []
+        self.script, self.paths, self.last_writer = script, [], None
+        self._tasks, self._idle = [], {}
 
     async def start(self, ssl=None):
         self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0, ssl=ssl)
@@ -84,14 +86,21 @@ class ByteServer:
     def connections(self):
         return len(self._tasks)
 
+    def idle_writers(self):
+        """The connections that have had an answer, and have no request on its way."""
+        idle = [(w, r) for w, r in self._idle.items() if not (w.is_closing() or r._buffer)]
+        return [w for w, _ in idle if not select.select([w.get_extra_info("socket")], [], [], 0)[0]]
+
     async def _serve(self, reader, writer):
         self._tasks.append(asyncio.current_task())
         with suppress(OSError, EOFError, asyncio.CancelledError):
             while not writer.is_closing():
                 self.paths.append((await reader.readuntil(b"\r\n\r\n")).split()[1].decode())
                 self.last_writer = writer
+                self._idle.pop(writer, None)
                 for step in self.script(self.paths[-1]):
                     await _take_step(writer, step)
+                self._idle[writer] = reader
         writer.transport.abort()
 
 
