@@ -247,3 +247,10 @@ async def test_more_hosts_than_are_open_at_once_are_all_crawled(serve, monkeypat
     sites = await asyncio.gather(*(serve(pages_of(graph(4))) for _ in range(20)))
     pages, _ = await crawled([site.url() for site in sites], workers=1)
     assert len({page.url for page in pages}) == len(pages) == 80
+
+
+async def test_link_checks_have_an_allowance_beside_the_page_limit(serve, monkeypatch):
+    monkeypatch.setattr("acrawl.frontier.limits.MIN_CHECKS", 0)
+    site = await serve({"/": "".join(f"<img src=/{n}.png>" for n in range(130))})
+    found = await pages_by_path(site.url(), max_pages=1, check_assets=True)
+    assert [page.source for page in found.values()] == ["seed", *["check"] * 100]

@@ -97,7 +97,8 @@ async def test_examples_run(page, tmp_path):
                 *program, step, cwd=tmp_path, env=env, stdin=-3, stdout=-3, stderr=-1
             )
             errors = (await process.communicate())[1].decode()
-            assert process.returncode == (3 if "--fail-on" in step else 0), f"{step}\n{errors}"
+            is_check = "--fail-on" in step or "acrawl check" in step  # the site has a broken link
+            assert process.returncode == (3 if is_check else 0), f"{step}\n{errors}"
 
 
 async def remove(path):

@@ -138,8 +138,8 @@ class Coverage:
         site, facts = self._site, self._facts
         gaps = Counter(filter(None, (_flaw(n) for n in self._own_lines if n.source == "check")))
         for url in site.unanswered_links | site.unanswered_assets:
-            if facts and facts.why_left_out(url) in _CHOSEN:
-                continue
+            if facts and facts.why_left_out(url) in (*_CHOSEN, "max_pages"):
+                continue  # it is no gap, or is among the unread
             if host_of(url) not in self._hosts:
                 gaps["offsite"] += not (facts and facts.offline)
             elif url not in site.unanswered_links:

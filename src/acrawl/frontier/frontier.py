@@ -123,8 +123,15 @@ class Frontier:
             if url not in self._seen and not self._admission.forbids(url):
                 if reason := self._refused.get(url):
                     self._only_checked[url] = reason
-                self._admit(url, urls.host_of(url), provenance)
+                self._admit_check(url, provenance)
         return len(self) > queued
+
+    def _admit_check(self, url: str, provenance: Provenance) -> None:
+        if url in self._redone or self._limits.reserve_check():
+            self._admit(url, urls.host_of(url), provenance)
+        else:
+            self._see(url)
+            self._leave_out(url, "max_pages")
 
     def start(self) -> Iterator[None]:
         """Queue the URLs that were added so far, shallowest first, one for each step."""
@@ -382,7 +389,9 @@ class Frontier:
 
     def _reserve_again(self, info: FetchInfo) -> None:
         is_named_only = self._checks.are_on and info.skipped == "robots" and info.source != "seed"
-        if info.source != "check" and not is_named_only:
+        if info.source == "check":
+            self._limits.reserve_check()
+        elif not is_named_only:
             self._limits.reserve(urls.host_of(info.url))
 
     def restore_invalid_seed(self) -> None:
