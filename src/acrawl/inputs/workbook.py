@@ -17,8 +17,9 @@ from acrawl.inputs.delimited import SAMPLE_ROWS, find_layout, is_address
 
 with needs_extra("tables"):
     import openpyxl
-    from openpyxl.packaging.relationship import get_dependents
     from openpyxl.utils import range_boundaries
+
+    from acrawl.inputs.openpyxl_private import link_targets, part_of
 
 _LINK_FORMULA = re.compile(r'HYPERLINK\(\s*"([^"]+)"\s*[,)]', re.IGNORECASE)
 
@@ -81,7 +82,7 @@ def _sheet(source: Any, data: bytes) -> Sheet:
     while values and not values[-1]:
         values.pop()
     texts = [["" if value is None else str(value) for value in row] for row in values]
-    sheet = Sheet(source.title, data, source._worksheet_path, values, texts)
+    sheet = Sheet(source.title, data, part_of(source), values, texts)
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         for cells, target in _links(archive, sheet.part):
             _link(sheet, cells, target)
@@ -128,10 +129,7 @@ def _links(archive: zipfile.ZipFile, part: str) -> Iterator[tuple[str, str]]:
     xml = archive.read(part)
     if not re.search(rb"[<:](?:hyperlink|f)[\s>/]", xml):
         return
-    folder, _, name = part.rpartition("/")
-    path = f"{folder}/_rels/{name}.rels"
-    relations = get_dependents(archive, path) if path in archive.namelist() else ()
-    targets = {relation.Id: relation.Target for relation in relations}
+    targets = link_targets(archive, part)
     for _, element in ElementTree.iterparse(io.BytesIO(xml)):
         tag = element.tag.rpartition("}")[2]
         if tag == "hyperlink":

@@ -12,6 +12,7 @@ from multiprocessing import resource_tracker
 import dask.config
 import distributed
 
+from acrawl.apps.cluster.dask_private import LOCAL_SETTINGS
 from acrawl.base.errors import OptionError, needs_extra
 from acrawl.pipeline.pool import usable_cores
 
@@ -21,14 +22,6 @@ SCHEDULER_PATIENCE = 10
 WORKER_PATIENCE = 60
 _LOOPBACK = "127.0.0.1"
 _SILENT = logging.CRITICAL + 1
-_LOCAL_SETTINGS = {
-    # Dask's HTTP servers cannot be switched off, but they can be left with nothing to serve.
-    "distributed.scheduler.http.routes": [],
-    "distributed.worker.http.routes": [],
-    "distributed.worker.profile.enabled": False,
-    # Its own value makes glibc hand back each parse's memory to the kernel.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 16 * 2**20,
-}
 #: Ctrl-C reaches every process of the terminal, and is for the client alone.
 _DEAF_WORKER = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 
@@ -58,7 +51,7 @@ async def connect(address: str, processes: int | None, stack: AsyncExitStack) ->
 async def _start_local(processes: int | None, stack: AsyncExitStack) -> distributed.LocalCluster:
     with needs_extra("cluster"):
         import cryptography  # noqa: F401
-    stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
+    stack.enter_context(dask.config.set(LOCAL_SETTINGS))
     cluster = distributed.LocalCluster(
         n_workers=processes or usable_cores(),
         threads_per_worker=1,

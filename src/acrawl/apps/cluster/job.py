@@ -14,6 +14,7 @@ import distributed
 
 from acrawl.apps.cluster import groups
 from acrawl.apps.cluster.connection import LOCAL, connect
+from acrawl.apps.cluster.dask_private import FutureCancelledError
 from acrawl.apps.cluster.folder import Folder, released
 from acrawl.apps.cluster.reports import Report, Totals
 from acrawl.apps.cluster.task import TOPIC, Group, check_options, check_worker, crawl_group
@@ -236,6 +237,6 @@ def _check(config: Config, address: str) -> None:
 def _explained(error: Exception, part: str) -> str:
     if isinstance(error, distributed.KilledWorker):
         return f"Each worker that took {part} died, perhaps for lack of memory."
-    if isinstance(error, OSError | distributed.client.FutureCancelledError):
+    if isinstance(error, OSError | FutureCancelledError):
         return "The scheduler went away, or cancelled the crawl."
     return f"The crawl of {part} failed ({type(error).__name__}: {error})."

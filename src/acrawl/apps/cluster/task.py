@@ -12,6 +12,7 @@ from pathlib import Path
 
 import distributed
 
+from acrawl.apps.cluster.dask_private import CurrentTask
 from acrawl.apps.cluster.folder import PLAN, SCRATCH, is_locked, released
 from acrawl.apps.cluster.groups import by_host
 from acrawl.apps.cluster.reports import Report
@@ -92,14 +93,14 @@ class _Attempt:
         self._group = group
         self._name = uuid.uuid4().hex
         self._worker = distributed.get_worker()
-        self._key = self._worker.get_current_task()
+        self._task = CurrentTask()
         self._pages: Crawl | None = None
         self._has_thread = True
         self._busy_at = (time.monotonic(), time.process_time())
 
     async def run(self) -> Report:
         job = asyncio.create_task(self._crawl())
-        while not job.done() and self._is_wanted():
+        while not job.done() and self._task.is_wanted():
             if self._pages:
                 self._report(self._pages)
                 self._make_way_if_idle(self._pages)
@@ -126,13 +127,6 @@ class _Attempt:
             self._pages = pages
             self._report(pages)
             await pages.wait()
-
-    def _is_wanted(self) -> bool:
-        """Dask cannot stop a thread. It marks the task when its client cancels it, or is gone."""
-        worker, status = self._worker, distributed.Status
-        task = worker.state.tasks.get(self._key)
-        is_leaving = worker.status in (status.closing, status.closed, status.failed)
-        return not is_leaving and task is not None and task.state in ("executing", "long-running")
 
     def _make_way_if_idle(self, pages: Crawl) -> None:
         """A group's last slow hosts must not hold up the groups behind it."""

@@ -9,7 +9,6 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 
 import msgspec
 from aiohttp import web
-from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 from yarl import URL
 
@@ -30,6 +29,7 @@ from acrawl.apps.service.store import Store
 from acrawl.apps.service.throttle import ThrottledClient
 from acrawl.base.errors import InputError
 from acrawl.client import Client
+from acrawl.net.aiohttp_private import HttpProcessingError
 
 #: Seconds that calls in progress get to finish when the service stops.
 GRACE = 1.0
