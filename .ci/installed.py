@@ -13,9 +13,11 @@ sys.path.append(str(CHECKOUT / "examples"))
 
 from demo import SITE, serving  # noqa: E402
 
+MANUAL = Path("/usr/share/doc/maint-guide/maint-guide.en.pdf")
 COMMANDS = {
     "report": "report {url} --rate 0 -q -o report.html",
     "tables": "export crawl.jsonl --to parquet -o crawl.parquet",
+    "documents": "fetch {manual} --documents -o manual.md",
     "render": "fetch {url} --render always -o page.md",
     "cluster": "run {url} --dask local --rate 0 -q -o parts",
 }
@@ -28,10 +30,15 @@ MODULES = {
 
 def main(extra):
     assert CHECKOUT not in Path(acrawl.__file__).parents
-    with serving(SITE) as url, tempfile.TemporaryDirectory() as folder:
+    with (
+        serving(SITE) as url,
+        serving(MANUAL.parent) as manuals,
+        tempfile.TemporaryDirectory() as folder,
+    ):
 
         def run(arguments, **how):
-            command = [Path(sys.executable).with_name("acrawl"), *arguments.format(url=url).split()]
+            words = arguments.format(url=url, manual=manuals + MANUAL.name).split()
+            command = [Path(sys.executable).with_name("acrawl"), *words]
             return subprocess.run(command, cwd=folder, **how)
 
         run("run {url} --rate 0 --processes 2 --extract markdown -q -o crawl.jsonl", check=True)

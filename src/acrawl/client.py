@@ -110,7 +110,7 @@ class Client:
 
     def _fetch_config(self, options: Options) -> Config:
         if self._one_page is None:
-            self._one_page = self.config.replace(**_ONE_PAGE)
+            self._one_page = self.config.replace(**_ONE_PAGE).with_documents()
         return self._one_page.replace(**options | _ONE_PAGE) if options else self._one_page
 
 

@@ -27,7 +27,7 @@ from acrawl.pipeline.handlers import HandlerStage
 from acrawl.pipeline.output_buffer import OutputBuffer
 from acrawl.pipeline.pipeline import Pipeline
 from acrawl.pipeline.pool import Pool
-from acrawl.pipeline.stages import ComparisonStage, HeadersStage
+from acrawl.pipeline.stages import ComparisonStage, HeadersStage, SaveFilesStage
 from acrawl.render.browser import Browsers
 from acrawl.scheduling.back_pressure import BackPressure, Throttle
 from acrawl.scheduling.discovery import Discovery
@@ -42,6 +42,7 @@ from acrawl.storage.cache import Cache
 from acrawl.storage.crawl_file import CrawlFile
 from acrawl.storage.previous import PreviousCrawl
 from acrawl.storage.resume import Replay, with_parts_of
+from acrawl.storage.saved_files import SavedFiles
 from acrawl.workers import Workers
 
 if TYPE_CHECKING:
@@ -143,6 +144,8 @@ class Engine:
             from acrawl.pipeline.stylesheet_stage import StylesheetStage
 
             stages.append(StylesheetStage(config, self._robots, self._internal))
+        if config.save_files:
+            stages.append(SaveFilesStage(SavedFiles(config.save_files)))
         if self._previous:
             stages.append(ComparisonStage(self._previous))
         if config.handlers:

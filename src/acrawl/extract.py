@@ -10,6 +10,8 @@ import msgspec
 from selectolax.lexbor import LexborNode
 
 from acrawl.base import lines, urls
+from acrawl.base.errors import InputError
+from acrawl.base.extras import INSTALL_DOCUMENTS, has_documents
 from acrawl.base.page import Error, FetchInfo, Page, Record, blank_record
 from acrawl.content import sniffing
 from acrawl.content.html import bot_challenge, parts, references
@@ -66,6 +68,8 @@ def extract_options(config: "Config") -> ExtractOptions:
     """Raises InputError if a part needs an extra that is not installed."""
     for part in config.parts & {"design", "business"}:
         importlib.import_module(f"acrawl.content.{part}.profile")
+    if config.documents and not has_documents():
+        raise InputError(f"Reading documents needs an extra. Install it with: {INSTALL_DOCUMENTS}")
     keys = lines.content_keys(config.keys)
     return ExtractOptions(
         config.parts,
@@ -83,6 +87,9 @@ def extract_page(page: ExtractInput, options: ExtractOptions) -> Extracted:
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in a compiled library is not an Exception
+        if page.reader == "document":
+            cause = "too large" if isinstance(error, MemoryError) else "damaged"
+            return Extracted(error="document", detail=f"It is {cause} ({type(error).__name__}).")
         detail = f"The page could not be parsed ({type(error).__name__})."
         return Extracted(error="too_complex", detail=detail)
 
@@ -124,7 +131,22 @@ def _read_text(page: ExtractInput, options: ExtractOptions) -> Extracted:
     return Extracted(lines.encode(record))
 
 
-_READERS = {"html": _read_html, "text": _read_text}
+def _read_document(page: ExtractInput, options: ExtractOptions) -> Extracted:
+    from acrawl.content.documents.converted import UnreadableError
+    from acrawl.content.documents.record import read_document
+
+    try:
+        values, warning = read_document(page.body, page.url, options.parts)
+    except UnreadableError as error:
+        return Extracted(error="document", detail=str(error))
+    record, links = _blank(options.keys).copy(), values["links"]
+    asked = parts.directives(None, page.robots_header, options.token)
+    nofollow = links if "nofollow" in asked else []
+    _set(record, **values, nofollow=nofollow, noindex="noindex" in asked)
+    return Extracted(lines.encode(record), links, nofollow, detail=warning)
+
+
+_READERS = {"html": _read_html, "text": _read_text, "document": _read_document}
 _blank = lru_cache(maxsize=64)(blank_record)
 
 
@@ -201,7 +223,8 @@ def parse(
     """The record of a page that you already have. Nothing is requested."""
     from acrawl.base.config import Config
 
-    options = extract_options(Config().replace(extract=extract, omit=omit, full_page=full_page))
+    config = Config(documents=False).replace(extract=extract, omit=omit, full_page=full_page)
+    options = extract_options(config)
     is_str = isinstance(html, str)
     body = html.encode("utf-8", "replace") if isinstance(html, str) else bytes(html)
     info = FetchInfo(url, url, content_type="text/html", size=len(body))

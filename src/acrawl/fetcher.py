@@ -4,6 +4,7 @@ import asyncio
 import ssl
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from http import HTTPStatus
 from typing import cast
 
@@ -15,11 +16,12 @@ from acrawl.base import urls
 from acrawl.base.config import Config
 from acrawl.content import sniffing
 from acrawl.content.html import bot_challenge
-from acrawl.content.media_types import media_type, reader_of
+from acrawl.content.media_types import media_type
 from acrawl.net import bodies, faults, keepalive
 from acrawl.net.aiohttp_private import stop_silent_retries
 from acrawl.net.connector import Connector, Exchange, current
 from acrawl.net.credentials import Credentials
+from acrawl.net.downloads import Downloads
 from acrawl.net.issuers import Issuers
 from acrawl.net.keepalive import Answer
 from acrawl.net.messages import (
@@ -64,6 +66,7 @@ class Fetcher:
         self._session = session
         self._config = config
         self._credentials = credentials
+        self._downloads = Downloads(config)
         self._before_send = before_send
         self._sinks = sinks
         self._connector = cast(Connector, session.connector)
@@ -143,10 +146,12 @@ class Fetcher:
         if status >= 400:
             return replace(await _read(answer, response, ERROR_PAGE_SIZE), truncated=False)
         if is_check or status in REDIRECTS or status == 304:
-            return replace(response, size=_stated_size(response))
-        if reader_of(response.content_type) is None:
-            return _passed_over(response, f"It is a file of type {response.content_type}.")
-        return await _read(answer, response, self._config.max_size, text_only=True)
+            return replace(response, size=response.stated_size)
+        downloads, url = self._downloads, request.target
+        if not (limit := downloads.first_limit(response.content_type)):
+            return downloads.passed_over(response, url)
+        limit_for = partial(downloads.limit, response, url)
+        return downloads.sorted_out(await _read(answer, response, limit, limit_for), url)
 
 
 def _with_headers(response: Response, answer: Answer, url: str) -> Response:
@@ -164,9 +169,9 @@ def _as_written(target: str) -> URL:
 
 
 async def _read(
-    answer: Answer, response: Response, limit: int, text_only: bool = False
+    answer: Answer, response: Response, limit: int, limit_for: Callable[[bytes], int] | None = None
 ) -> Response:
-    """Keep up to `limit` decoded bytes; none if `text_only` and they prove to be binary."""
+    """Keep up to `limit` decoded bytes, or as many as `limit_for` says once it sees the first."""
     codings = response.headers.getall("Content-Encoding", ())
     unpackers = bodies.unpackers(",".join(codings)) if codings else ()
     pieces: list[bytes] = []
@@ -175,27 +180,15 @@ async def _read(
         if unpackers and not (piece := bodies.unpack(piece, unpackers, limit + 1 - size)):
             continue
         pieces.append(piece)
-        if text_only and size < sniffing.SNIFFED:
-            kind = response.headers.get("Content-Type", "")
-            if sniffing.is_binary(b"".join(pieces), kind):
-                return _passed_over(
-                    response, "It is a binary file, whatever its Content-Type says."
-                )
+        # What follows a piece that was cut while it was unpacked is lost.
+        if limit_for and size < sniffing.SNIFFED and not (unpackers and size + len(piece) > limit):
+            limit = limit_for(b"".join(pieces))
         size += len(piece)
     if size <= limit:
         for unpacker in unpackers:
             unpacker.finish()
-    body = b"".join(pieces)[:limit]
+    body = b"".join(pieces)[: max(limit, sniffing.SNIFFED) if limit_for else limit]
     return replace(response, body=body, size=len(body), truncated=size > limit)
-
-
-def _stated_size(response: Response) -> int | None:
-    length = response.headers.get("Content-Length", "")
-    return int(length) if length.isascii() and length.isdigit() and len(length) < 19 else None
-
-
-def _passed_over(response: Response, detail: str) -> Response:
-    return replace(response, skipped="not_html", detail=detail, size=_stated_size(response))
 
 
 def _judged(request: Request, response: Response) -> Response:

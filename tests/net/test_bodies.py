@@ -100,8 +100,8 @@ async def test_html_without_a_content_type_is_parsed(get, path):
 
 
 async def test_a_file_without_a_content_type_is_known_by_its_extension(get):
-    page = await get(raw(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nab"), "/a.pdf")
-    assert (page.skipped, page.content_type, page.size) == ("not_html", "application/pdf", 2)
+    page = await get(raw(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nab"), "/a.gif")
+    assert (page.skipped, page.content_type, page.size) == ("not_html", "image/gif", 2)
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ async def test_a_file_without_a_content_type_is_known_by_its_extension(get):
     ],
 )
 async def test_a_file_is_not_html_whatever_it_is_called(get, handler):
-    page = await get(handler, "/f.html")
+    page = await get(handler, "/f.html", documents=False)
     assert (page.skipped, page.error, page.text) == ("not_html", None, None)
 
 

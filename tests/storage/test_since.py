@@ -84,7 +84,7 @@ async def test_304_carries_the_record_and_its_links_forward(history):
     pages = {
         "/": tagged(links("/dated", "/file")),
         "/dated": tagged(links(title="Dated"), date, validator=by_date),
-        "/file": tagged("%PDF", kind="application/pdf"),
+        "/file": tagged("GIF8", kind="image/gif"),
     }
     first = await history.crawl(pages, extract=["markdown"])
     for _ in range(2):
@@ -125,7 +125,7 @@ async def test_unknown_page_keeps_its_content_for_later_runs(history):
 
 
 async def test_pages_come_back_whole_after_an_outage(history):
-    pages = {"/a": tagged("<h1>A</h1>"), "/file": tagged("%PDF", kind="application/pdf")}
+    pages = {"/a": tagged("<h1>A</h1>"), "/file": tagged("GIF8", kind="image/gif")}
     await history.crawl({"/": links(*pages), **pages})
     await history.crawl(dict.fromkeys(pages, DOWN), extract=["markdown"])
     found = await history.crawl(pages, extract=["markdown"])

@@ -151,7 +151,8 @@ def _flaw(node: Node) -> str | None:
     """Why a line does not show all that is at its URL."""
     if node.is_unverified:
         return "robots" if node.skipped == "robots" else "refused"
-    if node.source in ("link", "sitemap") and node.error not in (None, "http", "redirect_loop"):
+    is_answered = node.error in (None, "http", "redirect_loop", "document")
+    if node.source in ("link", "sitemap") and not is_answered:
         return "no_answer"
     if node.outcome == "page" and (node.truncated or node.needs_js):
         return "truncated" if node.truncated else "needs_js"

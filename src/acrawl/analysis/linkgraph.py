@@ -128,6 +128,8 @@ class Node(msgspec.Struct, kw_only=True, gc=False, eq=False):
 def _outcome(page: Page) -> Outcome:
     if page.final_url.endswith(_HIDDEN_EMAIL):
         return "skipped"
+    if page.error == "document":  # the link works
+        return "file"
     if page.error in _NO_VERDICT or (page.error and _is_refusal(page)):
         return "unverified"
     if page.error:

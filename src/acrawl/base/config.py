@@ -15,6 +15,7 @@ from msgspec import Meta
 
 from acrawl.base import urls
 from acrawl.base.errors import OptionError
+from acrawl.base.extras import has_documents
 from acrawl.base.options import Options
 from acrawl.base.page import FIXED_KEYS, PARTS, STAGE_KEYS
 from acrawl.base.version import __version__
@@ -157,6 +158,8 @@ class Config:
         False, "Output", "With --resume, fetch failed pages again.")
     overwrite: bool = _option(
         False, "Output", "Replace files that exist.")
+    save_files: Path | None = _option(
+        None, "Output", "Keep each PDF or other file in this folder.", "DIR", parse=Path)
 
     extract: Sequence[str] = _option(
         (), "Record", f"Add parts to the default meta,text: {', '.join(list(PARTS)[2:])}.", "PARTS",
@@ -166,6 +169,9 @@ class Config:
     full_page: bool = _option(
         False, "Record", "Make Markdown and sections of the whole page, not its main content.",
         remote=True)
+    documents: bool | None = _option(
+        None, "Record", "Read PDF and Office files. By default they are read where content, "
+        "markdown or sections is asked for.", remote=True)
     handlers: Mapping[urls.Pattern, Handler] | None = _option(
         None, "Record", "A Python file whose HANDLERS maps URL patterns to functions.", "FILE",
         parse=_handlers)
@@ -228,6 +234,9 @@ class Config:
     max_size: int = _option(
         10 * 2**20, "Limits", "Cut a body after this many decoded bytes, such as 500KB or 10MiB.",
         "SIZE", parse=_size, remote=True)
+    max_file_size: int = _option(
+        100 * 2**20, "Limits", "Read no document, and save no file, that is larger.", "SIZE",
+        parse=_size, remote=True)
     parse_timeout: Seconds = _option(
         10.0, "Limits", "Seconds to extract one page before it is too_complex.", "S")
     max_url_length: Positive = _option(
@@ -337,6 +346,10 @@ class Config:
         changes: dict[str, Any] = {**options}
         return dataclasses.replace(self, **changes) if changes else self
 
+    def with_documents(self) -> "Config":
+        """For URLs that the user named one by one: documents are read whatever the parts are."""
+        return self.replace(documents=True) if self.documents is None and has_documents() else self
+
     @cached_property
     def token(self) -> str:
         """The name in robots rules: `bot` for `Bot/1` and `Mozilla/5.0 (compatible; Bot/1)`."""
@@ -358,10 +371,22 @@ class Config:
         )
 
     @cached_property
+    def reads_documents(self) -> bool:
+        if self.documents is not None:
+            return self.documents
+        return not self.parts.isdisjoint(("content", "markdown", "sections")) and has_documents()
+
+    @property
+    def lacks_documents_extra(self) -> bool:
+        """Whether to tell the user what would let a document be read."""
+        return self.documents is None and not has_documents()
+
+    @cached_property
     def keys(self) -> tuple[str, ...]:
         """The keys of every line, in order."""
         return (
             *FIXED_KEYS,
+            *["page_count"] * self.reads_documents,
             *(key for part, keys in PARTS.items() if part in self.parts for key in keys),
             *(key for option, keys in STAGE_KEYS.items() if getattr(self, option) for key in keys),
         )

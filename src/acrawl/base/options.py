@@ -15,9 +15,11 @@ class Options(TypedDict, total=False):
     resume: bool
     retry_failed: bool
     overwrite: bool
+    save_files: str | PathLike[str] | None
     extract: str | Collection[str]
     omit: str | Collection[str]
     full_page: bool
+    documents: bool | None
     handlers: Mapping[Any, Callable[..., Any]] | None
     max_pages: int | None
     max_pages_per_host: int | None
@@ -43,6 +45,7 @@ class Options(TypedDict, total=False):
     max_wait: float
     outage_wait: float
     max_size: int | str
+    max_file_size: int | str
     parse_timeout: float
     max_url_length: int
     max_repeats: int

@@ -25,6 +25,7 @@ Error = Literal[
     "too_complex",
     "bot_wall",
     "render",
+    "document",
 ]
 Skip = Literal["robots", "offsite_redirect", "redirect", "excluded", "duplicate", "not_html"]
 Source = Literal["seed", "link", "sitemap", "check"]
@@ -63,6 +64,7 @@ PARTS: dict[str, tuple[str, ...]] = {
 STAGE_KEYS: dict[str, tuple[str, ...]] = {
     "prompt": ("answer", "answer_error"),
     "since": ("change",),
+    "save_files": ("saved_as",),
     "handlers": ("kind", "data", "follow", "handler_error"),
 }
 #: These end a request before its answer is whole.
@@ -181,6 +183,8 @@ class Page(FetchInfo, kw_only=True, dict=True, gc=True):
     design: dict[str, Any] | None = None
     business: dict[str, Any] | None = None
 
+    page_count: int | None = None
+    saved_as: str | None = None
     answer: Any = None
     answer_error: str | None = None
     change: Change | None = None

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from acrawl.base.extras import INSTALL_DOCUMENTS
 from acrawl.base.page import FetchInfo
 
 SLOWEST = 5
@@ -27,6 +28,8 @@ class Stats:
     cached: int = 0
     truncated: int = 0
     needs_js: int = 0
+    #: Documents that were passed over because the extra that reads them is not installed.
+    unread_documents: int = 0
     bytes: int = 0
     statuses: Counter[int] = field(default_factory=Counter)
     errors: Counter[str] = field(default_factory=Counter)
@@ -73,6 +76,7 @@ class Stats:
             self.errors[info.error] += 1
         elif info.skipped:
             self.skipped[info.skipped] += 1
+            self.unread_documents += (info.detail or "").endswith(INSTALL_DOCUMENTS)
         if info.source == "seed" and not self.seed_problem and not info.was_read:
             self.seed_problem = f"{info.url}: {info.detail}"
 
@@ -122,6 +126,7 @@ class Stats:
             "cached",
             "truncated",
             "needs_js",
+            "unread_documents",
         )
         tallies = ("statuses", "errors", "skipped", "left_out", "changes")
         return {

@@ -3,7 +3,9 @@
 import mimetypes
 from typing import Literal
 
-Reader = Literal["html", "text"]
+from acrawl.content.sniffing import DOCUMENT_TYPES
+
+Reader = Literal["html", "text", "document"]
 
 HTML_TYPES = frozenset(("text/html", "application/xhtml+xml"))
 _TEXT_TYPES = frozenset(("text/plain", "text/markdown", "text/x-markdown", "application/json"))
@@ -27,7 +29,9 @@ def media_type(header: str | None, url: str) -> str | None:
 
 
 def reader_of(kind: str | None) -> Reader | None:
-    """None for a file that is not worth downloading."""
+    """None for a file that has no text to read."""
     if kind is None or kind in HTML_TYPES:
         return "html"
+    if kind in DOCUMENT_TYPES:
+        return "document"
     return "text" if kind in _TEXT_TYPES or kind.endswith("+json") else None

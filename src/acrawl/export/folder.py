@@ -14,18 +14,16 @@ from urllib.parse import unquote
 from acrawl.base import urls
 from acrawl.base.cells import plain_cell
 from acrawl.base.errors import InputError, OutputError
+from acrawl.base.names import MAX_PATH, clip_bytes, safe_name
 from acrawl.content.outline import markdown_of
 from acrawl.export.corpus import Article
 from acrawl.export.spool import spool
 
 #: Lists the files written, so that the next export removes those and nothing else.
 MANIFEST = ".acrawl-export"
-#: In bytes. File systems allow 255 a name, and Windows 260 characters a path.
-MAX_NAME, MAX_PATH = 100, 200
 
 _FRONT_MATTER = ("url", "title", "description", "lang", "author", "published")
 _PAGE_SUFFIX = re.compile(r"\.(?:[sx]?html?|php|aspx?|jsp|md)$", re.IGNORECASE)
-_DEVICE = re.compile(r"(?:con|prn|aux|nul|(?:com|lpt)[\d¹²³])(?=\.|$)", re.IGNORECASE)
 
 
 def check_folder(folder: Path, overwrite: bool) -> None:
@@ -90,26 +88,14 @@ def _names(url: str) -> Iterator[str]:
     path, _, query = urls.path_of(url).partition("?")
     *folders, name = map(unquote, path.split("/"))
     # No folder ends in .md, so none has the name of a file.
-    folders = [re.sub(r"(?i)\.(md)$", r"_\1", _safe(f)) for f in (urls.host_of(url), *folders) if f]
+    folders = [
+        re.sub(r"(?i)\.(md)$", r"_\1", safe_name(f)) for f in (urls.host_of(url), *folders) if f
+    ]
     name = _PAGE_SUFFIX.sub("", name) or "index"
-    name = _safe(f"{name}_{unquote(query)}" if query else name)
-    stem = _clipped("/".join(folders), MAX_PATH - len(name.encode())).rstrip("/.")
+    name = safe_name(f"{name}_{unquote(query)}" if query else name)
+    stem = clip_bytes("/".join(folders), MAX_PATH - len(name.encode())).rstrip("/.")
     if stem != "/".join(folders):
         stem += "_"  # what is left of the last folder may be any name
     yield f"{stem}/{name}.md"
     for attempt in count():
         yield f"{stem}/{name}-{hashlib.sha256(f'{attempt}{url}'.encode()).hexdigest()[:8]}.md"
-
-
-def _safe(name: str) -> str:
-    """A name that every system takes and shows as it is, and no program takes for an option."""
-    name = "".join(
-        char if char in "-.+,=@" or unicodedata.category(char)[0] in "LMN" else "_"
-        for char in unicodedata.normalize("NFC", name)
-    )
-    name = re.sub(r"^[.-]|\.$", "_", _clipped(name, MAX_NAME))
-    return "_" + name if _DEVICE.match(name) else name
-
-
-def _clipped(text: str, size: int) -> str:
-    return text.encode()[:size].decode(errors="ignore")

@@ -100,6 +100,11 @@ class Response(Struct, frozen=True):
         value = self.headers.get(name)
         return value if value is None or value.isascii() else header_text(value)
 
+    @property
+    def stated_size(self) -> int | None:
+        length = self.headers.get("Content-Length", "")
+        return int(length) if length.isascii() and length.isdigit() and len(length) < 19 else None
+
     def location(self, base: str) -> str | None:
         """Where a redirect points, whatever the scheme. Stray bytes go back as they came."""
         value = self.headers.get("Location")

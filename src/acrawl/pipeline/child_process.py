@@ -12,11 +12,14 @@ from typing import Protocol
 import msgspec
 
 from acrawl.extract import Extracted, ExtractInput, ExtractOptions
+from acrawl.pipeline import parse_cost
 from acrawl.pipeline.child import FRAME, frame
 
 #: A batch ends at either limit. A page over the size goes alone.
 BATCH_PAGES = 32
 BATCH_SIZE = 1024 * 1024
+#: A document gets the time limit once for each so many of its bytes, up to so many times.
+DOCUMENT_STEP, MAX_DOCUMENT_STEPS = 250_000, 30
 #: A child that gets no CPU at all is charged this share of the time that passes, so that it ends.
 IDLE_CHARGE = 0.05
 
@@ -40,6 +43,22 @@ class Job(msgspec.Struct):
     #: It is sent as a batch of its own, so that it alone is to blame if the child stalls or dies.
     alone: bool
     crashes: int = 0
+
+    @property
+    def is_light(self) -> bool:
+        """Whether it may be read outside a child. Compiled code can crash on any document."""
+        return self.page.reader != "document" and parse_cost.is_light(self.page.body)
+
+    @property
+    def timeout(self) -> float:
+        steps = len(self.page.body) // DOCUMENT_STEP if self.page.reader == "document" else 0
+        return self.client.parse_timeout * min(steps + 1, MAX_DOCUMENT_STEPS)
+
+    def fail(self, detail: str) -> None:
+        if self.page.reader == "document":
+            self.done(Extracted(error="document", detail=f"It is too large or damaged. {detail}"))
+        else:
+            self.done(Extracted(error="too_complex", detail=detail))
 
 
 class ChildProcess(asyncio.SubprocessProtocol):
@@ -80,8 +99,8 @@ class ChildProcess(asyncio.SubprocessProtocol):
     def send(self, batch: list[Job]) -> None:
         assert self._transport is not None
         self.batches.append(batch)
-        client = batch[0].client
-        message = frame((client.options, client.parse_timeout, [job.page for job in batch]))
+        first = batch[0]
+        message = frame((first.client.options, first.timeout, [job.page for job in batch]))
         pipe = self._transport.get_pipe_transport(0)
         if pipe and not pipe.is_closing():
             pipe.write(message)  # type: ignore[attr-defined]

@@ -9,6 +9,7 @@ from acrawl.base import lines
 from acrawl.base.page import FetchInfo, Page, Record
 from acrawl.content.html.decoding import decode
 from acrawl.content.html.references import urls_to_check
+from acrawl.content.media_types import reader_of
 from acrawl.extract import Extracted
 from acrawl.frontier.frontier import Outlinks
 from acrawl.net.messages import PageRequest, Response
@@ -31,7 +32,7 @@ class Draft:
     def fill(self, extracted: Extracted) -> None:
         """Take this as the line's content."""
         self.extracted, self._record = extracted, None
-        if extracted.error:
+        if extracted.error or extracted.detail:
             self.info.error, self.info.detail = extracted.error, extracted.detail
 
     @property
@@ -82,6 +83,8 @@ def page_of(line: bytes, response: Response | None) -> Page:
 
 
 def text_of(response: Response) -> str:
+    if response.skipped or reader_of(response.content_type) == "document":
+        return ""
     return decode(response.body or b"", response.header("Content-Type"))
 
 

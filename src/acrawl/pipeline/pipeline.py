@@ -44,7 +44,7 @@ class Pipeline:
         draft = Draft(request, response, fetch_info(request, response, self.config.max_depth))
         size = len(response.body or b"")
         self.back_pressure.add_page(request.host, size)
-        if response.body is None or response.error:
+        if response.body is None or response.error or response.skipped:
             self._after_extraction(draft, size, self.extractor.blank)
         else:
             done = partial(self._after_extraction, draft, size)

@@ -19,7 +19,6 @@ from cachetools import TTLCache
 from acrawl.base import urls
 from acrawl.extract import Extracted, ExtractInput, extract_page
 from acrawl.pipeline.child_process import BATCH_PAGES, BATCH_SIZE, ChildProcess, Job, PoolClient
-from acrawl.pipeline.parse_cost import is_light
 
 #: So many waiting pages are worth a second batch, or another child.
 CROWD = 8
@@ -70,8 +69,10 @@ class Pool:
         self, page: ExtractInput, client: PoolClient, done: Callable[[Extracted], None]
     ) -> None:
         """Call `done`, now or later, with what the page holds."""
-        job = Job(page, client, done, alone=len(page.body) > BATCH_SIZE)
-        if not (self._is_parallel and self._has_working_child()) and is_light(page.body):
+        job = Job(
+            page, client, done, alone=len(page.body) > BATCH_SIZE or page.reader == "document"
+        )
+        if not (self._is_parallel and self._has_working_child()) and job.is_light:
             self._extract_here(job)
         else:
             self._queue(job)
@@ -100,7 +101,7 @@ class Pool:
 
     def _is_costly(self, job: Job) -> bool:
         hosts = self._costly_hosts
-        return bool(hosts) and urls.host_of(job.page.url) in hosts and not is_light(job.page.body)
+        return bool(hosts) and urls.host_of(job.page.url) in hosts and not job.is_light
 
     def _dispatch(self) -> None:
         self._dispatching = None
@@ -155,7 +156,10 @@ class Pool:
         if self._failed_starts >= 3:  # no process can be started here
             while queue := self._backlog or self._costly_backlog:
                 job = queue.popleft()
-                job.done(extract_page(job.page, job.client.options))
+                if job.page.reader == "document":
+                    job.done(Extracted(error="document", detail="No process could be started."))
+                else:
+                    job.done(extract_page(job.page, job.client.options))
         elif not self._is_closed:
             self._children.append(child := ChildProcess(self._dispatch, self._child_exited))
             self._starting.add(task := self._loop.create_task(child.start()))
@@ -175,7 +179,7 @@ class Pool:
         job = child.batches[0][0]
         if not job.alone and len(child.batches) == len(child.batches[0]) == 1:
             job.alone = True
-        if child.worked > (job.client.parse_timeout if job.alone else BATCH_STALL):
+        if child.worked > (job.timeout if job.alone else BATCH_STALL):
             child.kill()
         elif job.alone and child.worked > PAGE_STALL:
             self._costly_hosts[urls.host_of(job.page.url)] = True
@@ -188,7 +192,7 @@ class Pool:
         """Keep ordinary pages from waiting behind those that stall a child."""
         waiting, self._backlog = self._backlog, deque()
         for job in waiting:
-            if is_light(job.page.body):
+            if job.is_light:
                 self._extract_here(job)
             else:
                 self._queue(job)
@@ -202,11 +206,10 @@ class Pool:
         self._failed_starts = 0 if child.is_ready or child.was_killed else self._failed_starts + 1
         for job in sorted(itertools.chain(*child.batches), key=lambda job: len(job.page.body)):
             job.crashes += job.alone and not child.was_killed
-            if job.alone and child.worked > job.client.parse_timeout:
-                detail = f"Extraction took more than {job.client.parse_timeout:g} s."
-                job.done(Extracted(error="too_complex", detail=detail))
+            if job.alone and child.worked > job.timeout:
+                job.fail(f"Extraction took more than {job.timeout:g} s.")
             elif job.crashes > 2:
-                job.done(Extracted(error="too_complex", detail="Extraction ran out of memory."))
+                job.fail("Extraction ran out of memory.")
             elif not job.client.is_closed:
                 job.alone = True
                 self._queue(job)

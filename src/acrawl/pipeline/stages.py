@@ -1,10 +1,13 @@
 """The smaller stages of the pipeline. Rendering, handlers and the model have their own modules."""
 
+import asyncio
 from dataclasses import dataclass
 
+from acrawl.content.sniffing import DOCUMENT_TYPES
 from acrawl.net.messages import header_text
 from acrawl.pipeline.draft import Draft
 from acrawl.storage.previous import PreviousCrawl
+from acrawl.storage.saved_files import SavedFiles
 
 _SECRET_HEADERS = ("set-cookie", "set-cookie2", "cookie", "authorization")
 
@@ -22,6 +25,23 @@ class HeadersStage:
             for name in dict.fromkeys(name.lower() for name in headers)
             if name not in _SECRET_HEADERS
         }
+
+
+@dataclass
+class SaveFilesStage:
+    """Keeps each file before its line is written, so that no line names one that is missing."""
+
+    files: SavedFiles
+
+    def wants(self, draft: Draft) -> bool:
+        response = draft.response
+        is_file = response.skipped == "not_html" or response.content_type in DOCUMENT_TYPES
+        has_body = response.body is not None and not response.error
+        return is_file and has_body and draft.info.skipped != "duplicate"
+
+    async def run(self, draft: Draft) -> None:
+        url, response = draft.info.final_url, draft.response
+        draft.record["saved_as"] = await asyncio.to_thread(self.files.save, url, response)
 
 
 @dataclass

@@ -13,6 +13,7 @@ from acrawl.base.errors import OptionError
 from acrawl.base.page import FetchInfo, Skip
 from acrawl.base.stats import Stats
 from acrawl.net.credentials import Credentials
+from acrawl.net.downloads import Downloads, cut
 from acrawl.net.messages import InternalRequest, PageRequest, Request, Response, header_text
 
 _SCHEMA = """
@@ -35,6 +36,8 @@ class _Stored(msgspec.Struct):
     detail: str | None
     sent_at: float | None
     elapsed_ms: float | None
+    #: Which files the crawl that stored it downloaded.
+    downloads: str = ""
 
 
 class Cache:
@@ -43,6 +46,7 @@ class Cache:
         self._config = config
         self._credentials = credentials
         self._stats = stats
+        self._downloads = Downloads(config)
         try:
             config.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._database = sqlite3.connect(
@@ -94,16 +98,21 @@ class Cache:
         return self._fitted(stored, request) if stored else None
 
     def _fitted(self, stored: _Stored, request: Request) -> Response | None:
-        """The response as this crawl's size cap would have left it."""
+        """The response as this crawl would have downloaded it. None if that needs more of it."""
         limit = request.max_size if isinstance(request, InternalRequest) else self._config.max_size
         if stored.truncated and (stored.size or 0) < limit:
             return None
-        headers = CIMultiDictProxy(CIMultiDict(stored.headers))
         fields = msgspec.structs.asdict(stored)
-        fields.update(headers=headers, cached=True)
-        if stored.body and len(stored.body) > limit:
-            fields.update(body=stored.body[:limit], size=limit, truncated=True)
-        return Response(**fields, error="http" if stored.status >= 400 else None)
+        signature, downloads = fields.pop("downloads"), self._downloads
+        fields.update(headers=CIMultiDictProxy(CIMultiDict(stored.headers)), cached=True)
+        response = Response(**fields, error="http" if stored.status >= 400 else None)
+        if not isinstance(request, PageRequest):
+            return cut(response, limit)
+        if stored.body is not None:
+            return downloads.sorted_out(response, request.target)
+        if stored.skipped == "not_html" and downloads.signature not in (signature, ""):
+            return None if downloads.first_limit(stored.content_type) else response
+        return response
 
     def put(self, request: Request, response: Response) -> None:
         # That a host has no robots.txt or sitemap is an answer, not a failure.
@@ -116,7 +125,8 @@ class Cache:
             return
         if (key := self._key(request)) is None:
             return
-        fields = {name: getattr(response, name) for name in _Stored.__struct_fields__}
+        fields = {name: getattr(response, name) for name in _Stored.__struct_fields__[:-1]}
+        fields["downloads"] = self._downloads.signature
         fields["headers"] = [
             (header_text(name), header_text(value))
             for name, value in response.headers.items()

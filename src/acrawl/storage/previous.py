@@ -10,6 +10,7 @@ import msgspec
 from acrawl.base import lines, urls
 from acrawl.base.config import Config
 from acrawl.base.page import STAGE_KEYS, Change, FetchInfo, Page, Record, Source
+from acrawl.content.sniffing import DOCUMENT_TYPES
 from acrawl.net.messages import PageRequest, Request
 from acrawl.storage.records import load
 
@@ -46,7 +47,7 @@ class PreviousCrawl:
     def read(self) -> Iterator[None]:
         """Read the old crawl, a line for each step."""
         assert self._config.since is not None
-        wanted = set(self._keys) - {"change"}
+        wanted = set(self._keys) - {"change", "page_count", "saved_as"}
         for page in load(self._config.since):
             if page.error != "invalid_url" and urls.normalize(page.url) == page.url:
                 self._add(page, wanted)
@@ -63,11 +64,22 @@ class PreviousCrawl:
         if not has_failed and page.skipped in (None, "not_html"):
             keys = msgspec.json.decode(page.to_json(), type=dict[str, msgspec.Raw]).keys()
             is_whole = wanted <= keys and not page.truncated and page.source != "check"
+            is_whole = is_whole and not self._needs_file(page, "page_count" in keys)
             # A handler needs the page itself, and may be a new one.
             self._keep(led_to, page, is_whole and not self._config.handlers)
         elif is_carried and led_to not in self._copies:
             # Its line does not tell which parts the page had when it was last read.
             self._keep(led_to, page, suffices=False)
+
+    def _needs_file(self, page: Page, read_documents: bool) -> bool:
+        """Whether this crawl may read or save a file that the old one did not."""
+        config = self._config
+        if page.skipped is None and page.content_type not in DOCUMENT_TYPES:
+            return False
+        if config.reads_documents != read_documents:
+            return True
+        folder = config.save_files
+        return folder is not None and not (page.saved_as and (folder / page.saved_as).is_file())
 
     def _list(self, page: Page) -> None:
         host = urls.host_of(page.url)
@@ -152,8 +164,8 @@ class PreviousCrawl:
         if info.status == 304:
             self._carry(info, record, old)
             info.status = 200 if old["error"] or old["skipped"] == "robots" else old["status"]
-            if old["skipped"] == "not_html":
-                info.skipped, info.detail = "not_html", old["detail"]
+            if not old["error"] and old["skipped"] != "robots":
+                info.skipped, info.detail = old["skipped"], old["detail"]
             return "unchanged"
         return "unchanged" if _is_same(info, record, old) else "changed"
 

@@ -57,7 +57,13 @@ def with_parts_of(path: Path, config: Config) -> Config:
             how = "with" if key in keys else "without"
             raise OptionError(option, f"{path} was started {how} it, and must be resumed {how} it")
     parts = {part for part, part_keys in PARTS.items() if part_keys[0] in keys}
+    documents = "page_count" in keys
+    if config.documents not in (None, documents):
+        how = "with" if documents else "without"
+        raise OptionError("documents", f"{path} was started {how} it, and must be resumed {how} it")
     resumed = config.replace(extract=parts, omit=PARTS.keys() - parts)
+    if resumed.reads_documents != documents:
+        resumed = resumed.replace(documents=documents)
     if added := sorted((resumed.parts | set(config.extract)) - parts):
         raise InputError(
             f"{path} lacks the part {added[0]}, and a resumed crawl keeps its parts. "

@@ -29,7 +29,7 @@ async def test_json_is_the_record_also_of_a_failure(serve):
         ({}, "404 Not Found"),
         ({"/robots.txt": "User-agent: *\nDisallow: /"}, "--no-robots"),
         ({"/": redirect("http://other.test/x")}, "http://other.test/x It was not followed"),
-        ({"/": reply(b"%PDF-", Content_Type="application/pdf\x9b2J")}, "application/pdf"),
+        ({"/": reply(b"GIF8", Content_Type="image/gif\x9b2J")}, "image/gif"),
         ({"/": reply("<title>Just a moment...</title>", 403)}, "challenge"),
     ],
 )

@@ -34,7 +34,7 @@ async def site(serve):
             "/formula": "<title>=1+1</title><p>@SUM(A1)",
             "/to-a": redirect("/a"),
             "/away": redirect("http://127.0.0.1:1/"),
-            "/file": reply(b"%PDF-1.4", Content_Type="application/pdf"),
+            "/file": reply(b"GIF8", Content_Type="image/gif"),
             "/hangs": reply(delay=60),
             "/robots.txt": "User-agent: *\nDisallow: /private",
         }

@@ -72,6 +72,8 @@ def command(url: str, config: Config, as_json: bool, out: Path | None) -> int:
             )
     if page.truncated:
         say(f"The page was cut at {page.size:,} bytes. Raise --max-size to get all of it.")
+    if page.ok and page.detail:
+        say(page.detail)
     if page.needs_js:
         say("The page looks empty without JavaScript. Try --render auto.")
     if problem:

@@ -75,7 +75,7 @@ def shown_default(name: str, default: Any) -> str:
     """A default as a user would type it; empty where there is none."""
     if isinstance(default, bool):
         return "on" if default else ""
-    if name == "max_size":
+    if name in ("max_size", "max_file_size"):
         return f"{default / 2**20:g}MiB"
     if isinstance(default, float):
         return f"{default:g}"
@@ -87,9 +87,9 @@ def _option(name: str, default: Any) -> click.Option:
     flags = (option.flag or flag_of(name)).split()
     shown = shown_default(name, default)
     how: dict[str, Any] = {"help": option.help + (f"  [default: {shown}]" if shown else "")}
-    if field.type is bool:
+    if field.type in (bool, bool | None):
         how["is_flag"] = True
-        if default or field.default:
+        if default or field.default is not False:
             flags = [f"{flags[0]}/--no-{flags[0][2:]}"]
     elif get_origin(field.type) is Literal:
         how["type"] = click.Choice(get_args(field.type), case_sensitive=False)

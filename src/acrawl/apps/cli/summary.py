@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from acrawl.base.extras import INSTALL_DOCUMENTS
 from acrawl.base.wording import clipped, counted, sized
 from acrawl.frontier.admission import REASONS
 
@@ -56,4 +57,6 @@ def _advice(summary: dict[str, Any]) -> Iterator[str]:
         yield f"{counted(count, 'page')} had to be cut at --max-size."
     if count := summary["needs_js"]:
         yield f"{counted(count, 'page')} looked empty without JavaScript. Try --render auto."
+    if count := summary["unread_documents"]:
+        yield f"Passed over {counted(count, 'document')}. To read them: {INSTALL_DOCUMENTS}"
     yield from summary["warnings"]

@@ -141,6 +141,8 @@ def _page_text(page: Page) -> str:
         head.append(f"Title: {clipped(page.title, 300)}")
     if page.truncated:
         head.append(f"Note: the page was cut at {page.size:,} bytes.")
+    if page.detail:
+        head.append(f"Note: {page.detail}")
     if page.needs_js:
         head.append("Note: the page looks empty without JavaScript.")
     return "\n".join([*head, "", page.markdown or ""]).rstrip()

@@ -35,6 +35,7 @@ CEILINGS: Mapping[str, float | None] = {
     "retries": 10,
     "max_redirects": 30,
     "max_size": 64 * 2**20,
+    "max_file_size": 100 * 2**20,
     "max_url_length": 16_384,
     "max_repeats": 100,
     "max_chain": 1_000_000,
@@ -50,13 +51,14 @@ _RENDERING = ("never", "auto", "always")
 
 _Text = Annotated[str, Meta(min_length=1, max_length=2000)]
 _Texts = Annotated[list[_Text], Meta(max_length=100)] | _Text
+_Size = Annotated[int, Meta(ge=1)] | Annotated[str, Meta(max_length=20)]
 _Part: Any = Literal[tuple(PARTS)]
 _HeaderValue = Annotated[str, Meta(max_length=8192, pattern=r"^[^\x00-\x08\x0a-\x1f\x7f]*$")]
 #: The JSON types of the options that take more than JSON in Python.
 _TYPES: Mapping[str, Any] = {
     **dict.fromkeys(("allow_host", "header_host", "include", "exclude"), _Texts),
     **dict.fromkeys(("extract", "omit"), Annotated[list[_Part], Meta(max_length=100)] | _Part),
-    "max_size": Annotated[int, Meta(ge=1)] | Annotated[str, Meta(max_length=20)],
+    **dict.fromkeys(("max_size", "max_file_size"), _Size),
     "user_agent": _HeaderValue,
     "headers": Annotated[dict[_Text, _HeaderValue], Meta(max_length=50)] | None,
     "wait_for": _Text | None,

@@ -39,7 +39,7 @@ class Columns:
         config = self.config
         asked = {*config.extract, "text"}.difference(config.omit)
         keys = [*_USUAL, *(key for part in PARTS if part in asked for key in PARTS[part])]
-        keys += ["answer", "answer_error", "kind", "data", "handler_error"]
+        keys += ["answer", "answer_error", "kind", "data", "handler_error", "saved_as"]
         return [
             key
             for key in dict.fromkeys(keys)

@@ -23,7 +23,8 @@ def table_config(config: Config, meta: bool) -> Config:
     for name in ("output", "since", "check_links", "check_assets", "max_depth"):
         if getattr(config, name):
             raise OptionError(name, "does not apply to a table, whose URLs alone are read")
-    return config.replace(max_depth=0, omit=[*config.omit, *([] if meta else ["meta"])])
+    omit = [*config.omit, *([] if meta else ["meta"])]
+    return config.replace(max_depth=0, omit=omit).with_documents()
 
 
 def seeds_of(cells: Iterable[str]) -> Iterator[str]:

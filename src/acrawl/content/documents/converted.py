@@ -11,7 +11,7 @@ class UnreadableError(Exception):
 
 
 class Converted(msgspec.Struct):
-    #: The content of a `body` element. All text from the document is escaped.
+    #: A `div` for each page of a PDF, or one for the whole. All text from the document is escaped.
     html: str
     title: str | None = None
     author: str | None = None

@@ -56,7 +56,9 @@ class _Writer:
 
     def html(self) -> str:
         notes = "".join(f"<li>{self._blocks(note.blocks)}</li>" for note in self._document.notes)
-        return self._blocks(self._document.blocks) + (notes and f"<hr><ol>{notes}</ol>")
+        return (
+            f"<div>{self._blocks(self._document.blocks)}{notes and f'<hr><ol>{notes}</ol>'}</div>"
+        )
 
     def _blocks(self, blocks: Iterable[anydoc.Block] | None) -> str:
         return "".join(map(self._block, blocks or ()))

@@ -36,7 +36,13 @@ _RESERVED = re.compile(
     r"|(num|total)_pages|(proxy|credits)_used|cache(_state|d_at)|concurrency_.*"
 )
 #: Clients repeat a call that gets 502, and acrawl has had its own retries by then.
-_STATUS_OF = {"timeout": 408, "blocked_address": 403, "robots": 403, "not_html": 415}
+_STATUS_OF = {
+    "timeout": 408,
+    "blocked_address": 403,
+    "robots": 403,
+    "not_html": 415,
+    "document": 415,
+}
 
 
 def document(page: Page, formats: Collection[str], source: str | None = None) -> dict[str, Any]:
@@ -58,7 +64,7 @@ def _warning(page: Page) -> str | None:
         return f"The page was cut at {page.size:,} bytes."
     if page.needs_js:
         return "The page looks empty without JavaScript. Start the service with --render auto."
-    return None
+    return page.detail if page.ok else None
 
 
 def _metadata(page: Page, source: str) -> dict[str, Any]:
@@ -72,6 +78,7 @@ def _metadata(page: Page, source: str) -> dict[str, Any]:
         "url": page.final_url,
         "statusCode": page.status,
         "contentType": page.content_type,
+        "numPages": page.page_count,
         "error": page.detail if page.error else None,
     }
     aliased = {_ALIASES[name]: text for name, text in tags.items() if name in _ALIASES}

@@ -87,6 +87,8 @@ def page_options(fields: Fields, formats: Mapping[str, Format], policy: Policy) 
         **_model_options(formats),
         **_waiting_options(fields),
     }
+    if fields.get("parsers") == []:
+        options["documents"] = False
     if fields.get("headers"):
         options["headers"] = fields["headers"]
     if "timeout" in fields:

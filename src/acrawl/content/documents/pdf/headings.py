@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from itertools import takewhile
 
 from acrawl.content.documents.pdf.layout import Block, Bookmark, Line, Sheet
 from acrawl.content.documents.pdf.lines import join
@@ -63,7 +64,7 @@ def _named(flow: list[Line | Block], title: str) -> Iterator[tuple[int, list[Lin
 def mark_headings(blocks: list[Block], body: Body) -> None:
     """Make headings of the blocks that look like one, though no bookmark names them."""
     named = [block for block in blocks if block.kind == "heading"]
-    found = _without_bylines(_look_like_headings(blocks, body, bool(named)), named)
+    found = _without_bylines(list(_look_like_headings(blocks, body, bool(named))), named, blocks)
     levels, depths = _levels(found, named), _least_depths(found + named)
     for block in found:
         style = _style(block)
@@ -74,32 +75,33 @@ def _style(block: Block) -> Style:
     return round(block.lines[0].size * 2) / 2, block.lines[0].font.is_bold
 
 
-def _look_like_headings(blocks: list[Block], body: Body, has_bookmarks: bool) -> list[Block]:
+def _look_like_headings(blocks: list[Block], body: Body, has_bookmarks: bool) -> Iterator[Block]:
     texts = [join(line.text for line in block.lines[: MAX_LINES + 1]) for block in blocks]
     repeats = Counter(texts)
-    found = []
     for at, (block, text) in enumerate(zip(blocks, texts, strict=True)):
         if not _could_be_heading(block, text):
             continue
-        line, after = block.lines[0], blocks[at + 1 : at + 2]
-        is_large = line.size > 1.15 * body.size
-        is_bold = line.font.is_bold and not body.is_bold and line.size > 0.87 * body.size
-        if is_large and has_bookmarks:
-            # "Chapter 2" above a chapter's title is no section of the chapter before.
-            is_heading = not any(_is_title_below(each, block) for each in blocks[at + 1 : at + 3])
-        elif is_large or _ROMAN_SECTION.fullmatch(text):
-            is_heading = True
-        elif _SECTION_NUMBER.match(text):
-            is_heading = is_bold and not text.endswith(".")
+        line, after = block.lines[0], blocks[at + 1 : at + 3]
+        if line.size > 1.15 * body.size or _ROMAN_SECTION.fullmatch(text):
+            is_heading = not any(_is_title_below(each, block) for each in after)
+        elif _is_bold(line, body) and repeats[text] <= MAX_REPEATS and text[-1] != ".":
+            is_heading = _depth(block) > 0 or (not has_bookmarks and _leads_into_text(text, after))
         else:
-            is_apart = after and not after[0].lines[0].font.is_bold and text[-1] not in ".,:;"
-            is_heading = is_bold and bool(is_apart) and not has_bookmarks and len(text) < 80
-        if is_heading and (is_large or repeats[text] <= MAX_REPEATS):
-            found.append(block)
-    return found
+            continue
+        if is_heading:
+            yield block
+
+
+def _is_bold(line: Line, body: Body) -> bool:
+    return line.font.is_bold and not body.is_bold and line.size > 0.87 * body.size
+
+
+def _leads_into_text(text: str, after: list[Block]) -> bool:
+    return len(text) < 80 and text[-1] != ":" and bool(after) and not after[0].lines[0].font.is_bold
 
 
 def _is_title_below(other: Block, block: Block) -> bool:
+    """Whether the block is a label such as "Chapter 2", above a title that a bookmark names."""
     return other.level == 1 and other.page == block.page and len(block.lines[0].text) < 15
 
 
@@ -114,13 +116,19 @@ def _could_be_heading(block: Block, text: str) -> bool:
     return not (is_in_contents or is_bullet or _CAPTION.match(text))
 
 
-def _without_bylines(found: list[Block], named: list[Block]) -> list[Block]:
-    """Large type that only the title page has is the title, or else a subtitle or an author."""
-    later = {_style(block) for block in found if block.page > 1} | set(map(_style, named))
+def _without_bylines(found: list[Block], named: list[Block], blocks: list[Block]) -> list[Block]:
+    """Large type that comes only before the text is the title, or else a subtitle or an author."""
+    front = {id(block) for block in takewhile(_is_front_matter, blocks)}
+    later = {_style(block) for block in found if id(block) not in front} | set(map(_style, named))
     if not later:
         return found
     kept = later | {max(map(_style, found + named))}
     return [block for block in found if _style(block) in kept or _depth(block)]
+
+
+def _is_front_matter(block: Block) -> bool:
+    is_sentence = block.kind == "paragraph" and block.lines[-1].text.endswith(".")
+    return block.page == 1 and not (is_sentence and len(block.lines) > 1)
 
 
 def _depth(block: Block) -> int:

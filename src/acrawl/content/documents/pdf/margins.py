@@ -52,11 +52,22 @@ def _outermost(sheet: Sheet, is_top: bool, body_size: float) -> Iterator[tuple[f
         heights.add(round(distance / 2))
         if distance > min(MARGIN * room, text_starts) or len(heights) > MAX_LINES:
             return
-        if not line.level and not _looks_like_a_title(line, body_size):
-            apart.append((distance, line))
-        if at + 1 == len(inward) or inward[at + 1][0] - distance > 1.7 * line.size:
+        if line.level or _looks_like_a_title(line, body_size):
+            return
+        apart.append((distance, line))
+        if _is_space_after(inward[at : at + 3]):
             yield from apart
             apart = []
+
+
+def _is_space_after(inward: list[tuple[float, Line]]) -> bool:
+    """Whether the first of these lines is set off from the others, and is no row of their table."""
+    if len(inward) == 1:
+        return True
+    (start, line), (following, other), (last, _) = inward[0], inward[1], inward[-1]
+    is_row = min(len(line.spans), len(other.spans)) > 1 and line.size == other.size
+    gap = following - start
+    return gap > 1.7 * line.size and not (is_row and gap < 1.4 * (last - following))
 
 
 def _looks_like_a_title(line: Line, body_size: float) -> bool:
@@ -78,8 +89,8 @@ def _is_running(pages: dict[int, list[Line]], page_count: int) -> bool:
 
 
 def _marks(lines: list[Line], page: int) -> Iterator[Hashable]:
-    """What running lines share with those of other pages: text, or an offset to the page number."""
-    yield " ".join(line.text for line in lines)
+    """What running lines share from page to page: their start, or an offset to the page number."""
+    yield min(lines, key=lambda line: line.left).text[:12]
     for span in (span for line in lines for span in line.spans):
         yield from (int(number) - page for number in _NUMBER.findall(span.text))
         if _PAGE_NUMBER.fullmatch(span.text) and not _NUMBER.search(span.text):

@@ -82,13 +82,19 @@ class PdfPage:
 
     def __init__(self, page: pypdfium2.PdfPage) -> None:
         self._page = page
-        self._text_page = page.get_textpage()
+        self._load_text()
+        self._turns = self._quarter_turns()
+        if page.get_rotation() != 90 * self._turns:  # PDFium orders text as the page is shown
+            page.set_rotation(90 * self._turns)
+            self._load_text()
+        self.box = self._upright(*page.get_bbox())
+
+    def _load_text(self) -> None:
+        self._text_page = self._page.get_textpage()
         self._chars = _address(self._text_page.raw)
         text = self._text()
         self._found = list(_WORD.finditer(text))
         self._has_right_to_left = _RIGHT_TO_LEFT.search(text) is not None
-        self._turns = self._quarter_turns()
-        self.box = self._upright(*page.get_bbox())
 
     def _text(self) -> str:
         """One character for each of PDFium's, so that the indices are the same."""
@@ -174,10 +180,12 @@ class PdfPage:
 
     def links(self) -> Iterator[tuple[Box, str]]:
         position, link, rect = c_int(), raw.FPDF_LINK(), raw.FS_RECTF()
+        url = ctypes.create_string_buffer(1024)  # ctypes makes a class for each size of buffer
         while raw.FPDFLink_Enumerate(self._page, position, link):
             action, document = raw.FPDFLink_GetAction(link), self._page.pdf
             if action and (size := raw.FPDFAction_GetURIPath(document, action, None, 0)) > 1:
-                url = ctypes.create_string_buffer(size)
+                if size > len(url):
+                    url = ctypes.create_string_buffer(size)
                 raw.FPDFAction_GetURIPath(document, action, url, size)
                 raw.FPDFLink_GetAnnotRect(link, rect)
                 box = self._upright(rect.left, rect.top, rect.right, rect.bottom)

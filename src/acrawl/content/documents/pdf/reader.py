@@ -17,6 +17,8 @@ MAX_PAGES = 10_000
 #: A scan may carry a stamp of a few words, such as the name of the scanner.
 MAX_STAMP = 40
 
+GARBLED = "It is damaged: its fonts do not say which letters they show."
+
 _LOCKED = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
 _NO_CHARACTER = re.compile("[\x01-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
 
@@ -87,14 +89,9 @@ def _missing_text(sheets: list[Sheet]) -> str | None:
     texts = {sheet.number: "".join([line.text for line in sheet.all_lines]) for sheet in sheets}
     scans = [s.number for s in sheets if s.is_picture and len(texts[s.number]) <= MAX_STAMP]
     garbled = [n for n, text in texts.items() if len(_NO_CHARACTER.findall(text)) > len(text) / 4]
-    if not any(texts[number] for number in texts.keys() - {*scans, *garbled}):
-        if garbled:
-            raise UnreadableError("It is damaged: its fonts do not say which letters they show.")
-        reason = "It is only a scan" if scans else "It is blank, or only a scan or drawing"
-        raise UnreadableError(f"{reason}: it has no text to read.")
+    if (scans or garbled) and not any(texts[n] for n in texts.keys() - {*scans, *garbled}):
+        raise UnreadableError(GARBLED if garbled else "It is only a scan: it has no text to read.")
     if missing := sorted({*garbled, *(number for number in scans if not texts[number])}):
         listed = ", ".join(map(str, missing[:10])) + (", …" if missing[10:] else "")
-        return (
-            f"No text could be read from {len(missing):,} of its pages ({listed}), such as scans."
-        )
+        return f"There is no readable text on {len(missing):,} of its pages ({listed})."
     return None
