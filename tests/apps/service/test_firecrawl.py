@@ -7,6 +7,7 @@ from asyncio import to_thread
 from pathlib import Path
 
 import pytest
+from document_files import pdf, text
 from firecrawl import AsyncFirecrawl, Firecrawl
 from firecrawl.v2.types import PaginationConfig, ScrapeOptions
 from firecrawl.v2.utils.error_handler import FirecrawlError
@@ -96,6 +97,16 @@ async def test_scrape_gives_the_formats_that_are_asked_for(client, site):
     assert "Imprint" in (await to_thread(client.scrape, url, only_main_content=False)).markdown
 
 
+async def test_a_pdf_is_read_unless_no_parser_is_wanted(client, site):
+    leaflet = pdf(text(72, 700, "Oolong is half oxidized."), text(72, 700, "Steep it twice."))
+    site.pages |= {"/": links("/a.pdf"), "/a.pdf": reply(leaflet, Content_Type="application/pdf")}
+    page = await to_thread(client.scrape, url := site.url("/a.pdf"), parsers=["pdf"])
+    assert ("Oolong is half oxidized." in page.markdown, page.metadata.num_pages) == (True, 2)
+    job = await to_thread(client.crawl, site.url(), sitemap="skip", **QUICKLY)
+    assert job.data[1].markdown == page.markdown
+    assert (await refusal(client.scrape, url, parsers=[]))[0] == 415
+
+
 async def test_scrape_follows_a_url_to_another_host(client, site, serve):
     old = await serve({"/": redirect(site.url("/blog/one"))})
     page = await to_thread(client.scrape, old.url())
@@ -118,6 +129,7 @@ async def test_a_404_is_a_document_and_no_answer_is_an_error(client, site):
     [
         ({"formats": ["screenshot"]}, "formats: acrawl has no screenshot"),
         ({"formats": [{"type": "json", "prompt": "Who?"}]}, "formats: .* without --model"),
+        ({"parsers": [{"type": "pdf", "mode": "ocr"}]}, "parsers: .* mode: ocr"),
         ({"mobile": True}, "mobile: "),
         ({"proxy": "stealth"}, "proxy: "),
         ({"location": {"country": "DE"}}, "location: "),

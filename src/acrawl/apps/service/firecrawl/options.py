@@ -32,6 +32,7 @@ _PROMPTS = {
     "json": "Give the facts that this page states.",
     "summary": "Summarize this page in one paragraph.",
 }
+_PARSER_SETTINGS = {"type": ("pdf",), "mode": ("auto", "fast")}
 #: The field that each option comes from, for errors.
 _FIELD_OF = {
     **dict.fromkeys(("prompt", "schema", "extract"), "formats"),
@@ -87,7 +88,7 @@ def page_options(fields: Fields, formats: Mapping[str, Format], policy: Policy) 
         **_model_options(formats),
         **_waiting_options(fields),
     }
-    if fields.get("parsers") == []:
+    if "parsers" in fields and not _parses_pdfs(fields["parsers"]):
         options["documents"] = False
     if fields.get("headers"):
         options["headers"] = fields["headers"]
@@ -98,6 +99,17 @@ def page_options(fields: Fields, formats: Mapping[str, Format], policy: Policy) 
     if "maxConcurrency" in fields:
         options["workers"] = min(fields["maxConcurrency"], policy.config.workers)
     return options
+
+
+def _parses_pdfs(parsers: list[str | dict[str, Any]]) -> bool:
+    for parser in parsers:
+        settings = parser if isinstance(parser, dict) else {"type": parser}
+        for name, value in settings.items():
+            if value and value not in _PARSER_SETTINGS.get(name, ()):
+                raise OptionError(
+                    "parsers", clipped(f"acrawl does not support {name}: {value}", 200)
+                )
+    return bool(parsers)
 
 
 def _model_options(formats: Mapping[str, Format]) -> Options:
