@@ -31,12 +31,12 @@ FOLDS = 4
 #: A name counts only if this many sites use it, so the model knows nothing of any one site.
 LEAST_SITES = 8
 FEATURES = (*features.PAGE_FEATURES, *features.BOX_FEATURES, *features.BLOCK_FEATURES)
-TREES = 64
+TREES = 50
 BOOSTING = {
     "objective": "cross_entropy",
     "boost_from_average": False,
-    "num_leaves": 24,
-    "learning_rate": 0.15,
+    "num_leaves": 20,
+    "learning_rate": 0.18,
     "max_bin": 31,
     "feature_fraction": 0.4,
     "min_sum_hessian_in_leaf": 50,
@@ -55,10 +55,11 @@ def linear_rows(survey: Survey) -> Iterator[dict[str, float]]:
     rows = {survey.layout.boxes[0]: Counter[str]()}
     for box in survey.layout.boxes:
         for part in box.children:
-            words = names.words(part.names)
-            scale = (1 - survey.size(part) / survey.before[-1]) / (len(words) + 1) ** 0.5
+            runs = names.runs(part.names)
+            scale = (1 - survey.size(part) / survey.before[-1]) / (len(runs) + 1) ** 0.5
             rows[part] = rows[box].copy()
-            rows[part].update(dict.fromkeys(words, scale))
+            for run in runs:
+                rows[part].update(dict.fromkeys(names.words(run), scale))
     for block, shape in zip(survey.layout.blocks, survey.shapes(), strict=True):
         yield {**rows[block], f"#{shape}": 1, "#linked": block.linked / block.size}
 

@@ -12,7 +12,7 @@ from itertools import islice, takewhile
 from acrawl.content.html.document import Document
 from acrawl.content.main import labels
 from acrawl.content.main.layout import HEADINGS, Layout, Part, covered
-from acrawl.content.main.names import words
+from acrawl.content.main.names import is_comment
 from acrawl.content.main.works import works
 
 #: The size of the shortest story, and of a block that counts towards it.
@@ -57,7 +57,7 @@ def _end_of_shortest_story(blocks: list[Part], title: Part | None) -> int:
 
 
 def _named_comments(parts: list[Part]) -> list[Part]:
-    named = [part for part in parts if "comment" in words(part.names)]
+    named = [part for part in parts if is_comment(part.names)]
     return named if named and _is_list(named) else []
 
 
@@ -107,7 +107,7 @@ def _is_list(parts: Sequence[Part]) -> bool:
         kinds = Counter(
             part.names.partition(" ")[0]
             for part in parts
-            if part.tag not in _PROSE or part.is_link or "comment" in words(part.names)
+            if part.tag not in _PROSE or part.is_link or is_comment(part.names)
         )
         if not kinds:
             return False
@@ -124,7 +124,7 @@ def _is_in_comment(layout: Layout, title: Part | None, number: int) -> bool:
     """Whether what seemed to be the story is the first of the comments."""
     first = title.end if title else 0
     around = (box for box in layout.boxes if first <= box.start <= number < box.end)
-    return any("comment" in words(part.names) for part in (layout.blocks[number], *around))
+    return any(is_comment(part.names) for part in (layout.blocks[number], *around))
 
 
 def _is_discussion(doc: Document) -> bool:

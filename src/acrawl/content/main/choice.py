@@ -7,7 +7,7 @@ from itertools import accumulate, compress
 from acrawl.content.main import labels
 from acrawl.content.main.features import Survey
 from acrawl.content.main.layout import HEADINGS, Layout, Part, covered
-from acrawl.content.main.names import EXTRA, PLAIN, UNWANTED, rank, words
+from acrawl.content.main.names import EXTRA, PLAIN, UNWANTED, rank
 
 _TEXT_TAGS = HEADINGS.union(
     ("p", "pre", "blockquote", "footer", "figcaption"),
@@ -18,6 +18,9 @@ _NEARLY_ALL = 0.8
 _LISTS = frozenset({"ul", "ol", "dl", "tbody"})
 _FEW_BLOCKS = 20
 _TINY = 400
+#: A part with this share of the content is not furniture, whatever its name.
+_MUCH = 0.4
+_LAST_FEW = 4
 _TECHNICAL = frozenset({"pre", "dt"})
 _MANUAL_MAKERS = re.compile(
     r"doc|sphinx|doxygen|(?:md|git)book|v(?:it|u)epress|antora|publican|makeinfo|texi2", re.I
@@ -28,12 +31,17 @@ def manual_body(layout: Layout, meta: Mapping[str, str]) -> list[bool] | None:
     """Whether to keep each block, if they are the `main` of a manual. That needs no model."""
     if layout.boxes[0] not in layout.landmarks["main"] or not _is_manual(meta):
         return None
-    extras = (part for box in layout.boxes for part in box.children if rank(part.names) == EXTRA)
-    keep = [
+    before = [0, *accumulate([block.size for block in layout.blocks])]
+    extras = [
+        part
+        for box in layout.boxes
+        for part in box.children
+        if rank(part.names) == EXTRA and before[part.end] - before[part.start] < _MUCH * before[-1]
+    ]
+    return [
         not is_extra or _is_text(block)
         for block, is_extra in zip(layout.blocks, covered(extras, len(layout.blocks)), strict=True)
     ]
-    return keep if any(keep) else None
 
 
 def _is_text(block: Part) -> bool:
@@ -61,8 +69,7 @@ def choose(survey: Survey, chances: list[float], meta: Mapping[str, str]) -> lis
         if keep[block.end] and block.tag in HEADINGS:
             keep[block.start] |= standing[block.start] == PLAIN
     if not _is_manual(meta):
-        _drop_labels(survey, keep)
-        _drop_tail(survey, keep)
+        _trim(survey, keep)
     return keep
 
 
@@ -102,29 +109,18 @@ def _is_paragraph(block: Part) -> bool:
     return block.size > labels.LONGEST and block.tag in _TEXT_TAGS and not block.is_link
 
 
-def _drop_labels(survey: Survey, keep: list[bool]) -> None:
-    for block in compress(survey.layout.blocks, keep):
-        if (label := labels.label(block)) and block is not survey.title:
-            is_short = block.size <= labels.LONGEST
-            points = block.linked * 3 > block.size or (is_short and b":" not in block.text[:-1])
-            if (points and labels.ELSEWHERE.fullmatch(label)) or (
-                is_short and labels.SMALL_PRINT.fullmatch(label)
-            ):
-                keep[block.start] = False
-
-
-def _drop_tail(survey: Survey, keep: list[bool]) -> None:
-    """Drop the pleas at the end, and then a last heading whose text was dropped."""
+def _trim(survey: Survey, keep: list[bool]) -> None:
+    """Drop what announces itself as no part of the text, and then a heading left at the end."""
     blocks = survey.layout.blocks
     kept = [block for block in compress(blocks, keep) if block is not survey.title]
-    while len(kept) > 1 and _is_plea(kept[-1]):
-        keep[kept.pop().start] = False
-    for last in kept[1:][-1:]:
-        keep[last.start] = last.tag not in HEADINGS or last.is_link or last is blocks[-1]
-
-
-def _is_plea(block: Part) -> bool:
-    return block.size < _TINY and bool(labels.PLEA.search(block.text.decode().lower()))
+    junk = {*filter(labels.is_interruption, kept), *filter(labels.is_plea, kept[1:][-_LAST_FEW:])}
+    if not (rest := [block for block in kept if block not in junk]):
+        return
+    last = rest[-1]
+    if len(rest) > 1 and last.tag in HEADINGS and not last.is_link and last is not blocks[-1]:
+        junk.add(last)
+    for block in junk:
+        keep[block.start] = False
 
 
 def _is_manual(meta: Mapping[str, str]) -> bool:
@@ -163,7 +159,7 @@ def _standing(survey: Survey, chances: list[float], frame: Part | None) -> list[
                 own <= outer
                 or _holds(part, survey.title)
                 or (
-                    mass[part.end] - mass[part.start] > 0.4 * mass[-1]
+                    mass[part.end] - mass[part.start] > _MUCH * mass[-1]
                     and (frame is None or _holds(frame, part) or _holds(part, frame))
                 )
             ):
@@ -204,14 +200,14 @@ def _gaps(survey: Survey, keep: list[bool]) -> list[int]:
                 n for n in _kept_span(keep, box) if not keep[n] and blocks[n].tag in _TEXT_TAGS
             ]
             done = box.end
-    # The caption of a picture above the story is for the model to decide on.
+    # Dates, credits and captions stand between the title and the story, so the model decides there.
     story = (block for block in compress(blocks, keep) if block.tag not in HEADINGS)
     first = next((block.start for block in story if block.size > labels.LONGEST), 0)
-    return [n for n in gaps if n > first or not _is_caption(blocks[n])]
+    return [n for n in gaps if n > first or not _is_small_print(blocks[n])]
 
 
-def _is_caption(block: Part) -> bool:
-    return "caption" in words(block.names)
+def _is_small_print(block: Part) -> bool:
+    return labels.is_caption(block) or (block.tag == "p" and block.size <= labels.LONGEST)
 
 
 def _kept_span(keep: list[bool], box: Part) -> range:

@@ -15,7 +15,7 @@ from acrawl.content.html.document import Document
 from acrawl.content.main.asides import asides
 from acrawl.content.main.layout import Layout, Part
 from acrawl.content.main.model import Features, Model, Totals, Weights, trained
-from acrawl.content.main.names import words
+from acrawl.content.main.names import runs, words
 
 PAGE_FEATURES = ("page_size", "page_mean", "page_linked", "page_block_size", "page_core")
 BOX_FEATURES = (
@@ -23,9 +23,8 @@ BOX_FEATURES = (
     *("fork_share", "fork_height", "best_name", "worst_name"),
 )
 BLOCK_FEATURES = (
-    *("guess", "name", "size", "kind", "copies", "linked", "pictured"),
-    *("guess_before", "guess_after", "kin", "rest_of_box"),
-    *("from_title", "clutter_from_title", "mass_before", "past_bulk"),
+    *("guess", "name", "size", "kind", "linked", "pictured"),
+    *("kin", "rest_of_box", "from_title", "clutter_from_title", "mass_before", "past_bulk"),
 )
 SHAPES = 12 * 8
 
@@ -33,6 +32,9 @@ _KINDS = {"p": 1, "ul": 2, "ol": 2, "table": 3, "pre": 4, "h4": 5, "h3": 6, "h2"
 _WIDE_STOPS = tuple(stop.encode() for stop in "。！？：।؟")
 
 _HOPELESS = -9.0
+_LIFT = BOX_FEATURES.index("box_lift")
+#: The trees are not asked about a box that looks this much less like content than its page.
+_LEAST_LIFT = 0.35
 
 Row = tuple[float, ...]
 
@@ -46,8 +48,6 @@ class Survey:
         self.aside = asides(layout, self.title, doc)
         #: The size of all the blocks before each one.
         self.before = [0, *accumulate([block.size for block in layout.blocks])]
-        texts = [block.text for block in layout.blocks]
-        self.copies = [*map(Counter(texts).__getitem__, texts)]
 
     def size(self, part: Part) -> int:
         return self.before[part.end] - self.before[part.start]
@@ -55,12 +55,14 @@ class Survey:
     def shapes(self) -> list[int]:
         """For each block, one number for its size, its last character, repetition and place."""
         first = self.title.start if self.title else 0
+        blocks = self.layout.blocks
+        copies = Counter([block.text for block in blocks])
         return [
             (block.size.bit_length() if block.size < 2048 else 11) * 8
             + (block.text[-1] in b".!?:" or block.text.endswith(_WIDE_STOPS)) * 4
-            + (copies > 1) * 2
+            + (copies[block.text] > 1) * 2
             + (block.start < first)
-            for block, copies in zip(self.layout.blocks, self.copies, strict=True)
+            for block in blocks
         ]
 
 
@@ -83,10 +85,14 @@ class Scorer:
     def __init__(self, weights: Weights) -> None:
         self.weights = weights
         self.weigh = lru_cache(4096)(self._weigh)
+        self._weigh_run = lru_cache(8192)(self._sum_of_words)
 
     def _weigh(self, names: str) -> float:
-        found = words(names)
-        return sum(map(self.weights.names.get, found, repeat(0.0))) / sqrt(len(found) + 1)
+        found = runs(names)
+        return sum(map(self._weigh_run, found)) / sqrt(len(found) + 1)
+
+    def _sum_of_words(self, run: bytes) -> float:
+        return sum(map(self.weights.names.get, words(run), repeat(0.0)))
 
 
 class Guess:
@@ -199,11 +205,8 @@ class Guess:
             self.names,
             [block.size for block in blocks],
             [_KINDS.get(block.tag, 0) for block in blocks],
-            survey.copies,
             [block.linked / block.size for block in blocks],
             [*map(survey.layout.pictured.__contains__, range(count))],
-            [_HOPELESS, *self.odds[:-1]],
-            [*self.odds[1:], _HOPELESS],
             self._kin(),
             self._rest_of_box(),
             [*range(-title, count - title)],
@@ -234,9 +237,8 @@ class Predictor:
     """Both passes."""
 
     def __init__(self, model: Model) -> None:
-        self.bias = model.bias
         self.scorer = Scorer(model.weights)
-        self.totals = Totals(model.leaves)
+        self.totals = Totals(model.leaves, model.bias)
         self.page, self.box, self.block = (
             Features(model.leaves, names) for names in (PAGE_FEATURES, BOX_FEATURES, BLOCK_FEATURES)
         )
@@ -247,11 +249,11 @@ class Predictor:
         of_page = self.page.allow(guess.page_row())
         leaves = [0] * len(guess.blocks)
         for box, row in guess.box_rows():
-            of_box = self.box.allow(row, of_page)
+            of_box = self.box.allow(row, of_page) if row[_LIFT] >= _LEAST_LIFT else 0
             for part in box.children:
                 leaves[part.start] = of_box
         totals = self.totals.of(self.block.allow_each(guess.block_columns(), leaves))
-        return [0.5 + 0.5 * tanh((self.bias + total) / 2) for total in totals]
+        return [0.5 + 0.5 * tanh(total / 2) for total in totals]
 
 
 @cache

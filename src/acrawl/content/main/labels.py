@@ -56,7 +56,7 @@ ELSEWHERE = re.compile(
     re.VERBOSE,
 )
 #: A picture's credit, the mark of an advertisement, or the start of a share bar.
-SMALL_PRINT = re.compile(
+_SMALL_PRINT = re.compile(
     r"""
     (?: [pf]h?otos? (?: credits? )? | (?: image )? credits? | bild (?: quelle | er )? | crédits?
         | imagen | fotografía | zdjęcie | фото | © .*
@@ -68,21 +68,50 @@ SMALL_PRINT = re.compile(
     re.VERBOSE,
 )
 #: Within a plea or a notice at the end of a story.
-PLEA = re.compile(
+_PLEA = re.compile(
     r"""
     (?: sign up | subscribe | abonn | suscr[íi]b | assine | iscriviti | zapisz ) .{0,60} newsletter
     | newsletter .{0,60} (?: abonn | anmeld | sign up | subscribe ) | subscribe (?: now | today )
+    | sign up here | consider (?: supporting | donating ) | support our (?: journalism | work )
     | follow us on | folge (?: n sie )? uns | suivez-nous | s[íi]guenos | seguici su | volg ons
     | all rights reserved | alle rechte vorbehalten | tous droits réservés | derechos reservados
     | direitos reservados | riproduzione riservata | prawa zastrzeżone | ^ (?: copyright )? ©
     """,
     re.VERBOSE,
 )
+#: Within the caption of a press or stock photograph.
+_CREDIT = re.compile(r"©|(?:photo|foto|bild|credit):|getty|shutterstock|istock|imago/")
 _NOT_LETTERS = (digits + punctuation).encode()
 LONGEST = 80
+_LONGEST_NOTICE = 400
 
 
 def label(block: Part) -> str:
     """The block's text as the phrases are written, if it is short enough to be one."""
     text = block.text[: LONGEST + 1].partition(b":")[0]
     return text.translate(None, _NOT_LETTERS).decode().lower() if len(text) <= LONGEST else ""
+
+
+def is_interruption(block: Part) -> bool:
+    """Whether a block is a pointer to another page, a credit, or the mark of an advertisement."""
+    if is_caption(block) and _holds(block, _CREDIT):
+        return True
+    if not (text := label(block)):
+        return False
+    is_short = block.size <= LONGEST
+    if is_short and _SMALL_PRINT.fullmatch(text):
+        return True
+    is_alone = is_short and b":" not in block.text[:-1]
+    return (is_alone or block.linked * 3 > block.size) and bool(ELSEWHERE.fullmatch(text))
+
+
+def is_plea(block: Part) -> bool:
+    return _holds(block, _PLEA)
+
+
+def is_caption(block: Part) -> bool:
+    return "aption" in block.names and block.tag != "table"
+
+
+def _holds(block: Part, phrase: re.Pattern[str]) -> bool:
+    return block.size < _LONGEST_NOTICE and bool(phrase.search(block.text.decode().lower()))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, reduce
 from importlib.resources import files
 from itertools import accumulate, repeat
+from math import inf
 from operator import and_, getitem, or_
 
 import msgspec
@@ -84,7 +85,8 @@ class Features:
 class Totals:
     """Adds up the values of leaves, a binary digit of all of them at a time."""
 
-    def __init__(self, leaves: Sequence[Leaf]) -> None:
+    def __init__(self, leaves: Sequence[Leaf], bias: float) -> None:
+        self._bias = bias
         digits = max(leaf.value for leaf in leaves).bit_length()
         self._digits = [
             sum(1 << number for number, leaf in enumerate(leaves) if leaf.value >> digit & 1)
@@ -92,12 +94,15 @@ class Totals:
         ]
 
     def of(self, each: Iterable[int]) -> Iterator[float]:
-        """The total of each set of leaves."""
+        """The total of each set of leaves, in log-odds. The empty set has no chance."""
         for leaves in each:
+            if not leaves:
+                yield -inf
+                continue
             total = 0
             for digit in self._digits:
                 total += total + (leaves & digit).bit_count()
-            yield total * STEP
+            yield self._bias + total * STEP
 
 
 @cache

@@ -101,7 +101,10 @@ def _prune(layout: Layout, keep: list[bool]) -> LexborNode:
                     _cut(_dropped(part, beside_kept[part.start]))
     for nodes, number in layout.textless:
         if root.start <= number <= root.end:
-            _cut([*filterfalse(_is_plain, nodes)] if beside_kept[number] else nodes)
+            if not beside_kept[number]:
+                _cut(nodes)
+            elif number in layout.pictured:
+                _cut([*filterfalse(_is_plain, nodes)])
     node = root.nodes[0]
     while node.tag in _ROWS and node.parent is not None:
         node = node.parent
