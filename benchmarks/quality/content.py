@@ -19,7 +19,7 @@ from typing import Any
 from acrawl.content.html.document import Document
 from acrawl.content.html.text import block_text
 from acrawl.content.main.byline import byline
-from acrawl.content.main.prune import main_content
+from acrawl.content.main.prune import main_content, read_layout
 from benchmarks.harness.envs import python_env
 from benchmarks.quality import manuals, segments, wcxb
 
@@ -51,8 +51,11 @@ def ours(pages: list[Page]) -> Iterator[Answer]:
     for page in pages:
         html, url = page["html"], page["url"] or ""
         start = time.process_time()
-        text = block_text(main_content(Document(html, url)))
-        yield Answer(page, text, time.process_time() - start, *byline(Document(html, url)))
+        doc = Document(html, url)
+        text = block_text(main_content(doc, read_layout(doc)))
+        seconds = time.process_time() - start
+        doc = Document(html, url)
+        yield Answer(page, text, seconds, *byline(doc, read_layout(doc)))
 
 
 def theirs(pages: list[Page]) -> Iterator[Answer]:

@@ -33,7 +33,7 @@ class Example:
 def example_of(page: Page) -> Example:
     """A page of either corpus."""
     doc = Document(page.pop("html"), page["url"] or "")
-    survey = Survey(read_layout(doc.tree.body), doc)
+    survey = Survey(read_layout(doc), doc)
     texts = [squeeze(block_text(block.nodes)) for block in survey.layout.blocks]
     judge = by_passages if "with" in page else by_reference
     return Example(page, survey, doc.meta, texts, *judge(page, survey, texts))

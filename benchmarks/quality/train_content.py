@@ -29,14 +29,14 @@ from benchmarks.quality.content_examples import Example, Page, example_of
 
 FOLDS = 4
 #: A name counts only if this many sites use it, so the model knows nothing of any one site.
-LEAST_SITES = 8
+LEAST_SITES = 6
 FEATURES = (*features.PAGE_FEATURES, *features.BOX_FEATURES, *features.BLOCK_FEATURES)
-TREES = 50
+TREES = 48
 BOOSTING = {
     "objective": "cross_entropy",
     "boost_from_average": False,
     "num_leaves": 20,
-    "learning_rate": 0.18,
+    "learning_rate": 0.19,
     "max_bin": 31,
     "feature_fraction": 0.4,
     "min_sum_hessian_in_leaf": 50,
@@ -55,11 +55,11 @@ def linear_rows(survey: Survey) -> Iterator[dict[str, float]]:
     rows = {survey.layout.boxes[0]: Counter[str]()}
     for box in survey.layout.boxes:
         for part in box.children:
-            runs = names.runs(part.names)
-            scale = (1 - survey.size(part) / survey.before[-1]) / (len(runs) + 1) ** 0.5
+            words = names.words(part.names)
+            scale = (1 - survey.size(part) / survey.before[-1]) / (len(words) + 1) ** 0.5
             rows[part] = rows[box].copy()
-            for run in runs:
-                rows[part].update(dict.fromkeys(names.words(run), scale))
+            for stem in names.stems(words):
+                rows[part][stem] += scale
     for block, shape in zip(survey.layout.blocks, survey.shapes(), strict=True):
         yield {**rows[block], f"#{shape}": 1, "#linked": block.linked / block.size}
 
@@ -76,7 +76,7 @@ def fit_weights(examples: list[Example]) -> Weights:
     matrix.indices, matrix.indptr = matrix.indices.astype("i4"), matrix.indptr.astype("i4")
     labels, weights = targets(examples)
     weights **= 0.7
-    fit = LogisticRegression(C=0.1, fit_intercept=False, max_iter=300)
+    fit = LogisticRegression(C=0.04, fit_intercept=False, max_iter=300)
     fit.fit(matrix, labels > 0.5, sample_weight=weights / weights.mean())
     found = dict(zip(columns.feature_names_, fit.coef_[0].round(2).tolist(), strict=True))
     return Weights(

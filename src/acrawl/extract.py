@@ -185,15 +185,16 @@ def _fill(record: Record, doc: Document, options: ExtractOptions) -> None:
 
 def _fill_content(record: Record, doc: Document, options: ExtractOptions) -> None:
     from acrawl.content.main.byline import byline
-    from acrawl.content.main.prune import main_content
+    from acrawl.content.main.prune import main_content, read_layout
 
     wants_content = "content" in options.parts
-    if wants_content:
-        record["author"], record["published"] = byline(doc)
     if options.full_page:
         _fill_markdown(record, doc, filter(None, [doc.tree.body]))
     if wants_content or not options.full_page:
-        nodes = main_content(doc)
+        layout = read_layout(doc)
+        if wants_content:
+            record["author"], record["published"] = byline(doc, layout)
+        nodes = main_content(doc, layout)
         if wants_content:
             record["content"] = block_text(nodes)
         if not options.full_page:

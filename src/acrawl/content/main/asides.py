@@ -19,6 +19,7 @@ from acrawl.content.main.works import works
 _STORY, _SENTENCE = 150, 50
 _SEVERAL, _MANY = 3, 10
 _PROSE = HEADINGS | {"p", "pre", "table", ""}
+_LISTS = ("ul", "ol")
 _COUNT = re.compile(rb"^\d+[^\d.]|\(\d+\)")
 #: How far below its label or its named element a list may lie.
 _DEPTH = 4
@@ -32,16 +33,13 @@ def asides(layout: Layout, title: Part | None, doc: Document) -> list[bool]:
     """For each block, whether it is in comments or teasers that follow a story."""
     blocks = layout.blocks
     start = _end_of_shortest_story(blocks, title)
-    comments: list[Part] = []
+    boxes = [box for box in layout.boxes if box.end > start]
+    comments = _named_comments(boxes, start)
     teasers: list[Part] = []
-    for box in layout.boxes:
-        if box.end > start:
-            parts = [part for part in box.children if part.start >= start]
-            comments += _named_comments(parts)
-            for label, rest in _labelled(parts):
-                comments += _comments_under(label, rest)
-                teasers += _teasers_under(label, rest, blocks)
-    if comments and (_is_discussion(doc) or _is_in_comment(layout, title, start - 1)):
+    for label, rest in _labelled(boxes, start):
+        comments += _comments_under(label, rest)
+        teasers += _teasers_under(label, rest, blocks)
+    if comments and (_is_in_comment(layout, title, start - 1) or _is_discussion(doc)):
         comments = []
     return covered(comments + teasers, len(blocks))
 
@@ -56,19 +54,34 @@ def _end_of_shortest_story(blocks: list[Part], title: Part | None) -> int:
     return len(blocks)
 
 
-def _named_comments(parts: list[Part]) -> list[Part]:
-    named = [part for part in parts if is_comment(part.names)]
-    return named if named and _is_list(named) else []
+def _named_comments(boxes: list[Part], start: int) -> list[Part]:
+    """The siblings from block `start` on that are named as comments, and are several."""
+    named: dict[Part, list[Part]] = {}
+    for box in boxes:
+        for part in box.children:
+            if "omment" in part.names and part.start >= start and is_comment(part.names):
+                named.setdefault(box, []).append(part)
+    return [part for siblings in named.values() if _is_list(siblings) for part in siblings]
 
 
-def _labelled(parts: list[Part]) -> Iterator[tuple[Part, list[Part]]]:
-    """Each heading, or short first line, with its siblings up to the next heading of its kind."""
-    for number, part in enumerate(parts):
-        if 0 < part.size <= labels.LONGEST and (number == 0 or part.tag in HEADINGS):
-            label = labels.label(part)
-            if labels.COMMENTS.fullmatch(label) or labels.ELSEWHERE.fullmatch(label):
+def _labelled(boxes: list[Part], start: int) -> Iterator[tuple[Part, list[Part]]]:
+    """Each label that is a heading or opens a box, with the siblings that come under it."""
+    for box in boxes:
+        parts = box.children
+        if box.end - box.start <= _SEVERAL and parts[-1].tag not in _LISTS:
+            continue
+        for number, part in enumerate(parts):
+            is_top = number == 0 or part.tag in HEADINGS
+            if is_top and part.start >= start and _is_label(part):
                 rest = map(parts.__getitem__, range(number + 1, len(parts)))
                 yield part, [*takewhile(partial(_is_under, part), rest)]
+
+
+def _is_label(part: Part) -> bool:
+    if not 0 < part.size <= labels.LONGEST:
+        return False
+    label = labels.label(part)
+    return bool(labels.COMMENTS.fullmatch(label) or labels.ELSEWHERE.fullmatch(label))
 
 
 def _is_under(label: Part, part: Part) -> bool:
@@ -114,7 +127,7 @@ def _is_list(parts: Sequence[Part]) -> bool:
         if max(kinds.values()) >= max(_SEVERAL, len(parts) / 3):
             return True
         largest = max(parts, key=lambda part: (part.end - part.start, part.size))
-        if largest.tag in ("ul", "ol"):
+        if largest.tag in _LISTS:
             return True
         parts = largest.children
     return False

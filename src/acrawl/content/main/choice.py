@@ -28,10 +28,11 @@ _MANUAL_MAKERS = re.compile(
 
 
 def manual_body(layout: Layout, meta: Mapping[str, str]) -> list[bool] | None:
-    """Whether to keep each block, if they are the `main` of a manual. That needs no model."""
-    if layout.boxes[0] not in layout.landmarks["main"] or not _is_manual(meta):
+    """Whether to keep each block, if this is a manual with an evident body. That needs no model."""
+    if not _is_manual(meta) or (body := _evident_body(layout)) is None:
         return None
-    before = [0, *accumulate([block.size for block in layout.blocks])]
+    blocks = layout.blocks
+    before = [0, *accumulate([block.size for block in blocks])]
     extras = [
         part
         for box in layout.boxes
@@ -39,9 +40,18 @@ def manual_body(layout: Layout, meta: Mapping[str, str]) -> list[bool] | None:
         if rank(part.names) == EXTRA and before[part.end] - before[part.start] < _MUCH * before[-1]
     ]
     return [
-        not is_extra or _is_text(block)
-        for block, is_extra in zip(layout.blocks, covered(extras, len(layout.blocks)), strict=True)
+        body.start <= block.start < body.end and (not is_extra or _is_text(block))
+        for block, is_extra in zip(blocks, covered(extras, len(blocks)), strict=True)
     ]
+
+
+def _evident_body(layout: Layout) -> Part | None:
+    """The `main`, or the one part that stands between DocBook's navigation bars."""
+    root = layout.boxes[0]
+    if root in layout.landmarks["main"]:
+        return root
+    parts = root.children
+    return parts[1] if len(parts) == 3 and "navheader" in parts[0].names else None
 
 
 def _is_text(block: Part) -> bool:
@@ -63,7 +73,7 @@ def choose(survey: Survey, chances: list[float], meta: Mapping[str, str]) -> lis
         _fill(keep, whole, standing, (PLAIN, UNWANTED) if is_body else (PLAIN,))
     else:
         _fill(keep, _missing(survey, keep, frame, meta), standing)
-    _fill(keep, [*_lost_items(survey, keep)], standing)
+    _fill(keep, [*_lost_items(survey, keep), *_lost_tables(survey, keep)], standing)
     # A heading goes with what follows it.
     for block in reversed(blocks[survey.title.start if survey.title else 0 : -1]):
         if keep[block.end] and block.tag in HEADINGS:
@@ -113,7 +123,7 @@ def _trim(survey: Survey, keep: list[bool]) -> None:
     """Drop what announces itself as no part of the text, and then a heading left at the end."""
     blocks = survey.layout.blocks
     kept = [block for block in compress(blocks, keep) if block is not survey.title]
-    junk = {*filter(labels.is_interruption, kept), *filter(labels.is_plea, kept[1:][-_LAST_FEW:])}
+    junk = {*labels.interruptions(kept), *filter(labels.is_plea, kept[1:][-_LAST_FEW:])}
     if not (rest := [block for block in kept if block not in junk]):
         return
     last = rest[-1]
@@ -148,6 +158,8 @@ def _standing(survey: Survey, chances: list[float], frame: Part | None) -> list[
     """For each block, the worst rank among the names around it."""
     blocks, boxes = survey.layout.blocks, survey.layout.boxes
     mass = [0.0, *accumulate([b.size * p for b, p in zip(blocks, chances, strict=True)])]
+    # On a page that says next to nothing, one line of a sidebar is a large share.
+    much = min(max(_MUCH * mass[-1], labels.LONGEST), _NEARLY_ALL * mass[-1])
     standing = [PLAIN] * len(blocks)
     ranks = {boxes[0]: PLAIN}
     for box in boxes:
@@ -159,7 +171,7 @@ def _standing(survey: Survey, chances: list[float], frame: Part | None) -> list[
                 own <= outer
                 or _holds(part, survey.title)
                 or (
-                    mass[part.end] - mass[part.start] > _MUCH * mass[-1]
+                    mass[part.end] - mass[part.start] > much
                     and (frame is None or _holds(frame, part) or _holds(part, frame))
                 )
             ):
@@ -176,7 +188,8 @@ def _threshold(blocks: list[Part], chances: list[float]) -> float:
 
     It is lower where nothing looks much like content, so a page of links keeps its links.
     """
-    ranked = sorted(zip(chances, [block.size for block in blocks], strict=True), reverse=True)
+    sizes = [block.size for block in blocks]
+    ranked = sorted(compress(zip(chances, sizes, strict=True), chances), reverse=True)
     expected = sum([chance * size for chance, size in ranked])
     hits = taken = 0.0
     least = 1.0
@@ -228,6 +241,15 @@ def _lost_items(survey: Survey, keep: list[bool]) -> Iterator[int]:
             if len(lost) < (1 - _NEARLY_ALL) * len(box.children):
                 for item in lost:
                     yield from range(item.start, item.end)
+
+
+def _lost_tables(survey: Survey, keep: list[bool]) -> Iterator[int]:
+    """The blocks of a table that stands between two kept paragraphs, however large it is."""
+    for box in survey.layout.boxes:
+        if box.tag == "tbody" and box.start and box.end < len(keep):
+            around = survey.layout.blocks[box.start - 1], survey.layout.blocks[box.end]
+            if all(keep[block.start] and block.tag in _TEXT_TAGS for block in around):
+                yield from range(box.start, box.end)
 
 
 def _whole(survey: Survey, keep: list[bool], frame: Part | None) -> range:

@@ -13,9 +13,10 @@ from math import sqrt, tanh
 
 from acrawl.content.html.document import Document
 from acrawl.content.main.asides import asides
+from acrawl.content.main.headline import headline
 from acrawl.content.main.layout import Layout, Part
 from acrawl.content.main.model import Features, Model, Totals, Weights, trained
-from acrawl.content.main.names import runs, words
+from acrawl.content.main.names import stems, words
 
 PAGE_FEATURES = ("page_size", "page_mean", "page_linked", "page_block_size", "page_core")
 BOX_FEATURES = (
@@ -34,7 +35,7 @@ _WIDE_STOPS = tuple(stop.encode() for stop in "。！？：।؟")
 _HOPELESS = -9.0
 _LIFT = BOX_FEATURES.index("box_lift")
 #: The trees are not asked about a box that looks this much less like content than its page.
-_LEAST_LIFT = 0.35
+_LEAST_LIFT = 0.25
 
 Row = tuple[float, ...]
 
@@ -44,7 +45,7 @@ class Survey:
 
     def __init__(self, layout: Layout, doc: Document) -> None:
         self.layout = layout
-        self.title = _title_block(layout.blocks, doc.title or "")
+        self.title = headline(layout.blocks, doc)
         self.aside = asides(layout, self.title, doc)
         #: The size of all the blocks before each one.
         self.before = [0, *accumulate([block.size for block in layout.blocks])]
@@ -66,33 +67,16 @@ class Survey:
         ]
 
 
-def _title_block(blocks: list[Part], title: str) -> Part | None:
-    """The heading of the page itself: by preference an `h1` that the page's title repeats."""
-    wanted = "".join(title.split()).encode().lower()[:500]
-    tops = [block for block in blocks if block.tag == "h1"]
-    for block in tops:
-        if block.text[:20].lower() in wanted:
-            return block
-    if tops:
-        return tops[0]
-    repeated = (b for b in blocks if 8 < b.size <= len(wanted) and b.text.lower() in wanted)
-    return max(repeated, key=lambda block: (block.tag in _KINDS, block.size), default=None)
-
-
 class Scorer:
     """Gives the words of a name a weight. The pages of a site use the same few names."""
 
     def __init__(self, weights: Weights) -> None:
         self.weights = weights
         self.weigh = lru_cache(4096)(self._weigh)
-        self._weigh_run = lru_cache(8192)(self._sum_of_words)
 
     def _weigh(self, names: str) -> float:
-        found = runs(names)
-        return sum(map(self._weigh_run, found)) / sqrt(len(found) + 1)
-
-    def _sum_of_words(self, run: bytes) -> float:
-        return sum(map(self.weights.names.get, words(run), repeat(0.0)))
+        found = words(names)
+        return sum(map(self.weights.names.get, stems(found), repeat(0.0))) / sqrt(len(found) + 1)
 
 
 class Guess:
@@ -102,6 +86,8 @@ class Guess:
         self.survey = survey
         self.blocks, self.boxes = survey.layout.blocks, survey.layout.boxes
         self.names = [0.0] * len(self.blocks)
+        #: Where the box of each block ends.
+        self.box_ends = [0] * len(self.blocks)
         self.odds = self._odds(scorer)
         for number in compress(count(), survey.aside):
             self.odds[number] = _HOPELESS
@@ -118,7 +104,7 @@ class Guess:
     def _odds(self, scorer: Scorer) -> list[float]:
         weigh, before, names = scorer.weigh, self.survey.before, self.names
         whole = before[-1]
-        inherited = names.copy()
+        inherited, ends = names.copy(), self.box_ends
         #: For each box, the sum, the highest and the lowest of the weights down to it.
         self.paths = {self.boxes[0]: (0.0, 0.0, 0.0)}
         for box in self.boxes:
@@ -128,9 +114,10 @@ class Guess:
                 # The name of something that holds the whole page tells nothing apart.
                 own = weight * (1 - (before[part.end] - before[part.start]) / whole)
                 if part.children:
-                    self.paths[part] = (path + own, max(best, weight), min(worst, own))
+                    highest = best if best > weight else weight
+                    self.paths[part] = (path + own, highest, worst if worst < own else own)
                 else:
-                    names[part.start] = own
+                    names[part.start], ends[part.start] = own, box.end
                     inherited[part.start] = path + own
         shapes, linked = scorer.weights.shapes, scorer.weights.linked
         return [
@@ -208,7 +195,7 @@ class Guess:
             [block.linked / block.size for block in blocks],
             [*map(survey.layout.pictured.__contains__, range(count))],
             self._kin(),
-            self._rest_of_box(),
+            [before[end] - mass for end, mass in zip(self.box_ends, before[1:], strict=True)],
             [*range(-title, count - title)],
             [survey.before[n] - before[n] - at_title for n in range(count)],
             [mass / total for mass in before[:-1]],
@@ -222,15 +209,6 @@ class Guess:
         for name, mass in zip(names, self.masses, strict=True):
             shares[name] += mass / self.total
         return [*map(shares.__getitem__, names)]
-
-    def _rest_of_box(self) -> list[float]:
-        """For each block, the mass that follows it in its box."""
-        before, rest = self.before, [0.0] * len(self.blocks)
-        for box in self.boxes:
-            end = before[box.end]
-            for part in box.children:
-                rest[part.start] = end - before[part.end]
-        return rest
 
 
 class Predictor:
@@ -252,8 +230,12 @@ class Predictor:
             of_box = self.box.allow(row, of_page) if row[_LIFT] >= _LEAST_LIFT else 0
             for part in box.children:
                 leaves[part.start] = of_box
-        totals = self.totals.of(self.block.allow_each(guess.block_columns(), leaves))
-        return [0.5 + 0.5 * tanh(total / 2) for total in totals]
+        columns = (compress(column, leaves) for column in guess.block_columns())
+        totals = self.totals.of(self.block.allow_each(columns, filter(None, leaves)))
+        chances = [0.0] * len(leaves)
+        for number, total in zip(compress(count(), leaves), totals, strict=True):
+            chances[number] = 0.5 + 0.5 * tanh(total / 2)
+        return chances
 
 
 @cache

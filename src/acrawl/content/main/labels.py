@@ -5,6 +5,7 @@ without spaces, digits and punctuation.
 """
 
 import re
+from collections.abc import Iterator
 from string import digits, punctuation
 
 from acrawl.content.main.layout import Part
@@ -37,11 +38,12 @@ ELSEWHERE = re.compile(
     | (?: ähnliche | verwandte | weitere | neueste | beliebte ) (?: artikel | beiträge | meldungen
         | nachrichten | themen ) .* | mehr (?: zum thema .* | dazu | themen | lesen )
         | meist (?: gelesen | kommentiert ) .* | (?: lesen sie | lies ) (?: hier | dazu )? auch
-        | auch (?: interessant | lesen ) | lesetipp | .* könnten? .* interessi (?: eren | ert ) .*
+        | auch (?: interessant | lesen ) | lesetipp | (?: das | diese .* ) könnten? .* interessieren
     | (?: [àa] )? (?: lire | voir ) (?: aussi | également ) | sur le même (?: sujet | thème )
         | les plus lus | articles (?: similaires | liés | connexes )
     | (?: lee | lea | leer | mira | vea ) (?: también | más | además )? | también lee
-        | .* (?: puede | podría ) interesar | lo más (?: leído | visto ) | más leídas
+        | (?: también )? [tl]e (?: puede | podría ) interesar
+        | lo más (?: leído | visto ) | más leídas
         | (?: noticias | notícias | notas | artículos | artigos ) relacionad [ao] s
     | (?: leia | veja | saiba ) (?: também | mais ) | mais lidas
     | leggi anche | articoli correlati | i più letti | potrebbe interessarti .*
@@ -67,23 +69,26 @@ _SMALL_PRINT = re.compile(
     """,
     re.VERBOSE,
 )
+
+
+def _phrases(text: str) -> list[str]:
+    return "".join(text.split()).split(",")
+
+
 #: Within a plea or a notice at the end of a story.
-_PLEA = re.compile(
-    r"""
-    (?: sign up | subscribe | abonn | suscr[íi]b | assine | iscriviti | zapisz ) .{0,60} newsletter
-    | newsletter .{0,60} (?: abonn | anmeld | sign up | subscribe ) | subscribe (?: now | today )
-    | sign up here | consider (?: supporting | donating ) | support our (?: journalism | work )
-    | follow us on | folge (?: n sie )? uns | suivez-nous | s[íi]guenos | seguici su | volg ons
-    | all rights reserved | alle rechte vorbehalten | tous droits réservés | derechos reservados
-    | direitos reservados | riproduzione riservata | prawa zastrzeżone | ^ (?: copyright )? ©
-    """,
-    re.VERBOSE,
+_PLEAS = _phrases(
+    """our newsletter, unseren newsletter, newsletter abonn, notre newsletter, nuestro boletín,
+    nuestra newsletter, nossa newsletter, alla newsletter, do newslettera, subscribe now,
+    subscribe today, sign up here, consider supporting, consider donating, support our journalism,
+    follow us on, folgen sie uns, folge uns, suivez-nous, síguenos, seguici su, volg ons,
+    all rights reserved, alle rechte vorbehalten, tous droits réservés, derechos reservados,
+    direitos reservados, riproduzione riservata, prawa zastrzeżone, ©"""
 )
 #: Within the caption of a press or stock photograph.
-_CREDIT = re.compile(r"©|(?:photo|foto|bild|credit):|getty|shutterstock|istock|imago/")
+_CREDITS = _phrases("©, photo:, foto:, bild:, credit:, getty, shutterstock, istock, imago/")
 _NOT_LETTERS = (digits + punctuation).encode()
 LONGEST = 80
-_LONGEST_NOTICE = 400
+_LONGEST_NOTICE = 300
 
 
 def label(block: Part) -> str:
@@ -92,26 +97,29 @@ def label(block: Part) -> str:
     return text.translate(None, _NOT_LETTERS).decode().lower() if len(text) <= LONGEST else ""
 
 
-def is_interruption(block: Part) -> bool:
-    """Whether a block is a pointer to another page, a credit, or the mark of an advertisement."""
-    if is_caption(block) and _holds(block, _CREDIT):
-        return True
-    if not (text := label(block)):
-        return False
-    is_short = block.size <= LONGEST
-    if is_short and _SMALL_PRINT.fullmatch(text):
-        return True
-    is_alone = is_short and b":" not in block.text[:-1]
-    return (is_alone or block.linked * 3 > block.size) and bool(ELSEWHERE.fullmatch(text))
+def interruptions(blocks: list[Part]) -> Iterator[Part]:
+    """The pointers to other pages, the credits and the marks of advertisements among blocks."""
+    for block in blocks:
+        is_short, is_linked = block.size <= LONGEST, block.linked * 3 > block.size
+        if is_short or is_linked:
+            text = label(block)
+            points = is_linked or b":" not in block.text[:-1]
+            if (is_short and _SMALL_PRINT.fullmatch(text)) or (
+                points and ELSEWHERE.fullmatch(text)
+            ):
+                yield block
+        if is_caption(block) and block.size < 2 * LONGEST and _holds(block, _CREDITS):
+            yield block
 
 
 def is_plea(block: Part) -> bool:
-    return _holds(block, _PLEA)
+    return _holds(block, _PLEAS)
 
 
 def is_caption(block: Part) -> bool:
     return "aption" in block.names and block.tag != "table"
 
 
-def _holds(block: Part, phrase: re.Pattern[str]) -> bool:
-    return block.size < _LONGEST_NOTICE and bool(phrase.search(block.text.decode().lower()))
+def _holds(block: Part, phrases: list[str]) -> bool:
+    text = block.text.decode().lower() if block.size < _LONGEST_NOTICE else ""
+    return any(map(text.__contains__, phrases))

@@ -6,10 +6,10 @@ parts in it; an element around a single part only adds its names to that part. B
 document order, so those of a box are a range, and a sum over a box is a subtraction.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import accumulate, islice
 
+import msgspec
 from selectolax.lexbor import LexborNode
 
 from acrawl.content.html.document import Attributes, is_hidden
@@ -33,6 +33,7 @@ _BREAKS_OF: dict[str, frozenset[str]] = {
 _TELLING = frozenset({"id", "role", "itemprop", "aria-hidden", "hidden", "style"})
 _ANCHORED = HEADINGS | {"section", "dt", "p", "a", "table", "li", "tr"}
 _CODE = frozenset({"script", "style"})
+_NOTABLE = _BREAKS | _CODE | {"a", "img"}
 _MOST_LINKS = 100
 _LONGEST_CELL = 500
 #: Names are cached, so their length is bounded.
@@ -40,8 +41,7 @@ LONGEST_NAMES = 400
 _SPACE = b" \t\r\n"
 
 
-@dataclass(slots=True, eq=False)
-class Part:
+class Part(msgspec.Struct, eq=False, gc=False):
     """A block, or a box around `blocks[start:end]`.
 
     `names` is what the markup calls it, tags included. A block's `text` is UTF-8 less white space,
@@ -102,7 +102,10 @@ class Layout:
                     continue
                 if tag in _UNREAD:
                     continue
-                links = self._links_if_flat(node, tag)
+                if (first := node.first_child) is None and tag not in _INLINE and not run:
+                    self.textless.append(([node], len(self.blocks)))
+                    continue
+                links = self._links_if_flat(node, tag, first)
                 if links is not None and tag in _INLINE:
                     run.append(node)
                     run_links += links
@@ -141,23 +144,28 @@ class Layout:
             return ""
         return _all_names(tag, attributes)
 
-    def _links_if_flat(self, root: LexborNode, tag: str) -> list[LexborNode] | None:
-        """The links in an element that is a single block; None if it has to be taken apart."""
-        breaks = _BREAKS_OF.get(tag, _BREAKS)
-        if tag == "table" and _holds_data(root):
-            breaks = frozenset()
-        node = root.first_child
+    def _links_if_flat(
+        self, root: LexborNode, tag: str, node: LexborNode | None
+    ) -> list[LexborNode] | None:
+        """The links in an element that is a single block; None if it has to be taken apart.
+
+        `node` is its first child.
+        """
         while node is not None and node.is_text_node:
             node = node.next
         if node is None:
             if tag == "img":
                 self.pictured.add(len(self.blocks))
             return [root] if tag == "a" else []
+        breaks = _BREAKS_OF.get(tag, _BREAKS)
+        if tag == "table" and _holds_data(root):
+            breaks = frozenset()
         if node.tag in breaks or root.mem_id in self._around_breaks:
             return None
         links, has_code = [root] if tag == "a" else [], False
         for node in islice(root.traverse(), 1, None):
-            inner = node.tag
+            if (inner := node.tag) not in _NOTABLE:
+                continue
             if inner == "a":
                 links.append(node)
             elif inner in breaks:
@@ -188,7 +196,7 @@ class Layout:
         elif names := self._names(nodes[0], tag) if tag else "text":
             size = len(text)
             linked = 0 if not links else size if links is nodes else min(size, _linked(links))
-            names = (names + _wrapper_names(nodes, tag))[:LONGEST_NAMES]
+            names = names[:LONGEST_NAMES]
             block = Part(nodes, tag, names, number, number + 1, (), text, size, linked)
             self.blocks.append(block)
             parts.append(block)
@@ -217,8 +225,10 @@ class Layout:
             self.landmarks[tag].append(part)
 
 
-def covered(parts: Iterable[Part], count: int) -> list[bool]:
+def covered(parts: Sequence[Part], count: int) -> list[bool]:
     """For each of a layout's `count` blocks, whether it is in one of these parts."""
+    if not parts:
+        return [False] * count
     opened = [0] * (count + 1)
     for part in parts:
         opened[part.start] += 1
@@ -226,17 +236,11 @@ def covered(parts: Iterable[Part], count: int) -> list[bool]:
     return [*map(bool, accumulate(opened[:count]))]
 
 
-def _wrapper_names(nodes: list[LexborNode], tag: str) -> str:
-    """The names of an inline element that holds all of a block, such as `em` or `span.credit`."""
-    node = nodes[0].first_child if tag else nodes[0] if len(nodes) == 1 else None
-    if node is None or node.is_text_node or (tag and node.next is not None):
-        return ""
-    return f" {node.tag} {node.attributes.get('class') or ''}"
-
-
 def _remove_code(root: LexborNode) -> None:
-    """Remove style sheets and scripts, other than a formula's source."""
+    """Remove style sheets and scripts, other than a formula's source. JSON-LD goes to the head."""
     for node in root.css('style, script:not([type^="math/"])'):
+        if "ld+json" in node.attrs.sget("type").lower() and (head := node.parser.head):
+            head.insert_child(node)
         node.decompose()
 
 

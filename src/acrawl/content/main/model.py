@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, reduce
 from importlib.resources import files
 from itertools import accumulate, repeat
-from math import inf
 from operator import and_, getitem, or_
 
 import msgspec
@@ -94,11 +93,8 @@ class Totals:
         ]
 
     def of(self, each: Iterable[int]) -> Iterator[float]:
-        """The total of each set of leaves, in log-odds. The empty set has no chance."""
+        """The total of each set of leaves, in log-odds."""
         for leaves in each:
-            if not leaves:
-                yield -inf
-                continue
             total = 0
             for digit in self._digits:
                 total += total + (leaves & digit).bit_count()

@@ -1,7 +1,10 @@
 """What the tag, classes and id of an element say about it."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
+from operator import itemgetter
 
 #: Ranks, from best to worst.
 PLAIN, EXTRA, UNWANTED = range(3)
@@ -15,52 +18,35 @@ _FURNITURE = frozenset(
 #: Names of what is content only if the model says so.
 _EXTRAS = frozenset(
     """ad ariahidden aside author banner bio button byline commentlist comments complementary
-    copyright credit cta form hidden logo menu meta promo skip sponsored sr tags teaser toc
+    copyright credit cta form hidden logo menu meta promo skip sponsored sr tags teaser
     toolbar widget""".split()  # noqa: SIM905
 )
 #: Names of what stands beside a text and belongs to it.
-_NOTES = frozenset(b"admonition callout footnote footnotes note topic warning".split())
-_SUSPECT = _FURNITURE | _EXTRAS
+_NOTES = frozenset({"admonition", "callout", "footnote", "footnotes", "note", "topic", "warning"})
 _COMMENT = re.compile("[Cc]omment(?!ar[iy])")
-#: Words that keep their meaning within a longer one, such as `relatedposts`.
-_STEMS = re.compile(
-    "advert|article|author|banner|breadcrumb|caption|comment(?!ar[iy])|content|copyright|credit"
-    "|footer|galler|header|menu|newsletter|promo|recommend|related|sidebar|social|subscri|teaser"
-    "|widget|cookie|meta(?![lp])|popular|share(?!h)|trending"
-)
-_CAMEL_CASE = re.compile(r"[A-Z]?[a-z]{3,}")
-_LETTERS = bytes(c if bytes([c]).isalpha() else 32 for c in range(256))
+_HEAD, _TAIL = itemgetter(slice(6)), itemgetter(slice(-6, None))
+_LETTERS = bytes(c if bytes([c]).isalpha() else 32 for c in range(256)).lower()
 
 
-@lru_cache(4096)
-def runs(names: str) -> frozenset[bytes]:
-    """The runs of letters in a part's names: `div postBody-2` has div and postBody."""
-    return frozenset(names.encode().translate(_LETTERS).split())
+@lru_cache(256)
+def words(names: str) -> frozenset[str]:
+    """The words in a part's names: `div post_Body-2` has div, post and body."""
+    return frozenset(names.encode().translate(_LETTERS).decode().split())
 
 
-def words(run: bytes) -> set[str]:
-    """The words in a run of letters: `postBody` has postbody, post and body."""
-    word = run.decode()
-    lower = word.lower()
-    return {lower, *map(str.lower, _CAMEL_CASE.findall(word)), *_STEMS.findall(lower)}
+def stems(found: frozenset[str]) -> Iterator[str]:
+    """The two ends of each word, by which the model knows `relatedposts` and `imagecaption`."""
+    return chain(map(_HEAD, found), map(_TAIL, found))
 
 
 def is_comment(names: str) -> bool:
-    return "omment" in names and _COMMENT.search(names) is not None
+    return _COMMENT.search(names) is not None
 
 
 @lru_cache(4096)
 def rank(names: str) -> int:
     """How strongly the names suggest that an element is not content."""
-    worst = max(map(_rank, runs(names)), default=PLAIN)
-    if worst == EXTRA and not _NOTES.isdisjoint(runs(names)):
-        return PLAIN
-    return worst
-
-
-@lru_cache(8192)
-def _rank(run: bytes) -> int:
-    if run.decode().lower() in _FURNITURE:
+    found = words(names)
+    if not _FURNITURE.isdisjoint(found):
         return UNWANTED
-    # Part of a word is too weak a sign to overrule the model: `isSubscribed`, `noSidebar`.
-    return EXTRA if words(run) & _SUSPECT else PLAIN
+    return PLAIN if _EXTRAS.isdisjoint(found) or not _NOTES.isdisjoint(found) else EXTRA

@@ -20,14 +20,10 @@ _MOST_NOSCRIPTS = 100
 _ROWS = frozenset({"tbody", "thead", "tfoot", "tr"})
 
 
-def main_content(doc: Document) -> list[LexborNode]:
+def main_content(doc: Document, layout: Layout) -> list[LexborNode]:
     """The roots of the main content, in document order. The tree is pruned."""
-    body = doc.tree.body
-    if body is None:
-        return []
-    layout = read_layout(body)
     described = _described(doc, layout)
-    root = _prune(layout, _kept(layout, doc)) if layout.blocks else body
+    root = _prune(layout, _kept(layout, doc)) if layout.blocks else layout.boxes[0].nodes[0]
     _tidy(root, layout)
     return [root, *described]
 
@@ -39,8 +35,9 @@ def _kept(layout: Layout, doc: Document) -> list[bool]:
     return choose(survey, predictor().chances(survey), doc.meta)
 
 
-def read_layout(body: LexborNode) -> Layout:
+def read_layout(doc: Document) -> Layout:
     """What a reader sees or, where that is little, what the page's scripts would have shown."""
+    body = doc.tree.body or doc.tree.create_node("body")
     if (main := _main(body)) and _size(layout := Layout(main)) >= _LITTLE:
         return layout
     layout = Layout(body)
