@@ -15,7 +15,7 @@ from acrawl.base.extras import INSTALL_DOCUMENTS, has_documents
 from acrawl.base.page import Error, FetchInfo, Page, Record, blank_record
 from acrawl.content import sniffing
 from acrawl.content.html import bot_challenge, parts, references
-from acrawl.content.html.decoding import decode
+from acrawl.content.html.decoding import as_utf8, decode
 from acrawl.content.html.document import Document
 from acrawl.content.html.links import find_links
 from acrawl.content.html.needs_js import is_nearly_empty, is_shell
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 #: Each tag may repeat the base URL, so a long one and many tags would make gigabytes of links.
 MAX_URL_BYTES = 2**28
 # XHTML may close these in the start tag. To an HTML parser the rest of the page is then their text.
-_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)(\s[^<>]*)?/>")
+_SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe)(\s[^<>]*)?/>")
 
 
 class ExtractOptions(msgspec.Struct, frozen=True, array_like=True):
@@ -95,18 +95,15 @@ def extract_page(page: ExtractInput, options: ExtractOptions) -> Extracted:
 
 
 def _read_html(page: ExtractInput, options: ExtractOptions) -> Extracted:
-    source = decode(page.body, page.content_type)
+    source, encoding = as_utf8(page.body, page.content_type)
     record = _blank(options.keys).copy()
-    is_xhtml = "xhtml" in (page.content_type or "")
-    doc = Document(
-        _SELF_CLOSED.sub(r"<\1\2></\1>", source) if is_xhtml else source,
-        page.url,
-        page.refresh_header,
-    )
-    if len(doc.base) > 200 and len(doc.base) * source.count("<") > MAX_URL_BYTES:
+    if "html" in record:
+        record["html"] = source.decode("utf-8", "replace")
+    if "xhtml" in (page.content_type or ""):
+        source = _SELF_CLOSED.sub(rb"<\1\2></\1>", source)
+    doc = Document(source, page.url, page.refresh_header, encoding)
+    if len(doc.base) > 200 and len(doc.base) * source.count(b"<") > MAX_URL_BYTES:
         return Extracted(error="too_complex", detail="Its URLs would take too much memory.")
-    _set(record, html=source)
-    del source  # as text, a large page takes up to four times its size
     links, nofollow = find_links(doc)
     is_empty = is_nearly_empty(doc)
     if is_empty and bot_challenge.is_challenge({}, page.body):

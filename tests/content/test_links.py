@@ -11,6 +11,7 @@ from wire import crawled
 
 import acrawl
 from acrawl.base import urls
+from acrawl.content.markdown.escape import escape_url
 
 SITE = "http://site.test"
 
@@ -74,6 +75,44 @@ async def test_a_refresh_header_is_a_link_that_ignores_the_base(serve):
 async def test_a_page_that_only_the_head_leads_to_is_crawled(serve):
     site = await serve({"/": '<link rel="next" href="/2">one', "/2": "two"})
     assert list(await crawled(site)) == ["/", "/2"]
+
+
+@pytest.mark.parametrize(
+    ("charset", "query", "expected"),
+    [
+        ("latin1", "café €", "caf%E9%20%80"),
+        ("latin1", "&#945;é", "%26%23945%3B%E9"),
+        ("windows-1251", "чай", "%F7%E0%E9"),
+        ("shift_jis", "茶ソ", "%92%83%83\\"),
+        ("iso-2022-jp", "茶a", "%1B$BCc%1B(Ba"),
+        ("utf-16", "é", "%C3%A9"),
+    ],
+)
+def test_a_query_takes_the_encoding_of_its_page(charset, query, expected):
+    href = f"/&eacute;?q={query}"
+    source = f'<meta charset={charset}><a href="{href}#&eacute;">a</a><img src="{href}">'
+    body = source.encode(charset.replace("latin1", "cp1252"))
+    page = acrawl.parse(body, SITE, extract="anchors,images,markdown")
+    url = f"{SITE}/%C3%A9?q={expected}"
+    assert page.links == [page.anchors[0]["url"]] == [page.images[0]["url"]] == [url]
+    assert f"[a]({escape_url(url)}#%C3%A9)" in page.markdown
+
+
+async def test_a_link_in_a_legacy_encoding_is_requested_as_a_browser_would(serve):
+    page = reply('<a href="/?cat=café">'.encode("latin1"), Content_Type="text/html; charset=latin1")
+    site = await serve({"/": page, "/?cat=caf%E9": "here"})
+    assert (await crawled(site))["/?cat=caf%E9"].text == "here"
+
+
+@given(st.lists(st.sampled_from([b"\xc3", b"\xe2\x82", b"\xff", b"\xc3\xa9", b"a ", b"&amp;"])))
+def test_invalid_utf_8_reads_as_if_it_were_decoded_first(pieces):
+    body = b'<meta charset=utf-8><title>%b</title><a href="/%b">%b</a>' % (3 * (b"".join(pieces),))
+    raw, decoded = (
+        acrawl.parse(source, SITE, extract="markdown,html")
+        for source in (body, body.decode("utf-8", "replace"))
+    )
+    for key in ("title", "text", "links", "markdown", "html"):
+        assert getattr(raw, key) == getattr(decoded, key)
 
 
 def test_a_refresh_in_noscript_leaves_the_page_its_text():

@@ -87,6 +87,17 @@ def test_what_else_is_hidden_stays_so(html):
     assert "Secret" not in page.text + page.content + page.markdown
 
 
+def test_panels_are_opened_for_markdown_alone():
+    assert "It hums." in read("<h3>Noise?</h3><p hidden>It hums.", omit="meta,text").markdown
+
+
+def test_a_manual_keeps_its_buttons_and_not_the_contents_beside_its_article():
+    article = f'<h1>Pump</h1>{PROSE * 2}<p><a class="md-button" href="/buy">Order</a></p>'
+    html = f'<main><article>{article}</article><div><ul><li><a href="#a">Noise</a></ul></div>'
+    page = acrawl.parse(f"<meta name=generator content=Docusaurus>{html}", extract="content")
+    assert page.content.split("\n")[3:] == ["Order"]
+
+
 def test_a_button_that_only_unfolds_is_not_content():
     page = read("<button aria-expanded=false>Show more</button><p hidden>It hums.</p>")
     assert page.content.split("\n")[2:-1] == ["It hums."]

@@ -46,17 +46,23 @@ def manual_body(layout: Layout, meta: Mapping[str, str]) -> list[bool] | None:
 
 
 def _evident_body(layout: Layout) -> Part | None:
-    """The `main`, or the one part that stands between DocBook's navigation bars."""
+    """The `main` or its titled `article`, or the one part between DocBook's navigation bars."""
     root = layout.boxes[0]
     if root in layout.landmarks["main"]:
-        return root
+        titles = [block for block in layout.blocks if block.tag == "h1"]
+        articles = layout.landmarks["article"]
+        return (
+            articles[0]
+            if len(articles) == 1 and titles and _holds(articles[0], titles[0])
+            else root
+        )
     parts = root.children
     return parts[1] if len(parts) == 3 and "navheader" in parts[0].names else None
 
 
 def _is_text(block: Part) -> bool:
     if block.is_link:
-        return block.tag in HEADINGS
+        return block.tag in HEADINGS or block.tag == "p"
     return block.tag in _TEXT_TAGS or block.size > labels.LONGEST
 
 

@@ -37,7 +37,7 @@ def _kept(layout: Layout, doc: Document) -> list[bool]:
 
 def read_layout(doc: Document) -> Layout:
     """What a reader sees or, where that is little, what the page's scripts would have shown."""
-    body = doc.tree.body or doc.tree.create_node("body")
+    body = doc.reading.body or doc.tree.create_node("body")
     if (main := _main(body)) and _size(layout := Layout(main)) >= _LITTLE:
         return layout
     layout = Layout(body)
