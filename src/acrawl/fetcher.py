@@ -35,6 +35,9 @@ from acrawl.net.messages import (
 
 #: How much of an error page is read, to tell a bot wall from a plain refusal.
 ERROR_PAGE_SIZE = 256 * 1024
+#: Seconds in which a server's stray response can show itself, before the next request would take
+#: it for its answer. Only a crawl whose rate leaves twice that between requests waits for it.
+QUIET_TIME = 0.05
 _PHRASES = {status.value: f" {status.phrase}" for status in HTTPStatus}
 
 #: Called before each send, retries and redirects included. It may change the request's `headers`.
@@ -69,6 +72,7 @@ class Fetcher:
         self._downloads = Downloads(config)
         self._before_send = before_send
         self._sinks = sinks
+        self._quiet_time = QUIET_TIME if 0 < config.rate <= 0.5 / QUIET_TIME else 0
         self._connector = cast(Connector, session.connector)
         self._issuers = Issuers(self._connector.intermediates, self._certificate_of, self._exchange)
 
@@ -86,7 +90,7 @@ class Fetcher:
         return response
 
     async def _exchange(self, request: Request) -> Response:
-        exchange = Exchange(request, self._credentials.proxy(request.target))
+        exchange = Exchange(request, self._credentials.proxy(request.target), self._quiet_time)
         response = Response(sent_at=time.time())
         try:
             async with asyncio.timeout(self._config.timeout):

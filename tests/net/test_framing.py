@@ -78,6 +78,18 @@ async def test_a_second_response_on_an_idle_connection_is_no_page(serve_bytes, w
             await asyncio.sleep(0 if loop_is_busy else 0.02)
 
 
+async def test_at_the_default_rate_a_slow_server_gets_time_to_show_a_second_response(serve_bytes):
+    def answer(path):
+        return [
+            0.15,
+            sized(links("/1", "/2", title=path)),
+            *[0.01, sized("unasked")] * (path == "/"),
+        ]
+
+    lines = await crawled(await serve_bytes(answer), rate=10, per_host=1, **ALONE)
+    assert [page.title for page in lines.values()] == ["/", "/1", "/2"]
+
+
 async def test_bytes_that_the_loop_has_not_yet_read_count_as_unasked(serve_bytes, monkeypatch):
     def send_unasked(credentials, request):
         if server.last_writer and not server.last_writer.is_closing():

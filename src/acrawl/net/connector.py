@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import sys
+import time
 from contextlib import closing
 from contextvars import ContextVar
 from functools import partial
@@ -45,6 +46,8 @@ class Exchange(Struct):
 
     request: Request
     proxy: URL | None
+    #: For how many seconds a connection must have been idle before it is used again.
+    quiet_time: float = 0
     dialled: bool = False
     connected: bool = False
 
@@ -92,13 +95,21 @@ async def _cleared(connection: Connection, exchange: Exchange) -> Connection:
         if transport and (peer := transport.get_extra_info("peername")):
             _allow(exchange.request, peer[0])
             _learn(exchange.request, peer[0])
-        if exchange.request.wait_to_send:
-            await exchange.request.wait_to_send()
-        cast(Protocol, connection.protocol).claim(urls.origin_of(exchange.request.target))
+        protocol = cast(Protocol, connection.protocol)
+        if exchange.quiet_time or exchange.request.wait_to_send:
+            await _wait_to_send(protocol, exchange)
+        protocol.claim(urls.origin_of(exchange.request.target))
     except BaseException:
         connection.close()
         raise
     return connection
+
+
+async def _wait_to_send(protocol: Protocol, exchange: Exchange) -> None:
+    if (left := protocol.idle_since + exchange.quiet_time - time.monotonic()) > 0:
+        await asyncio.sleep(left)
+    if exchange.request.wait_to_send:
+        await exchange.request.wait_to_send()
 
 
 class Connector(OpenConnector):

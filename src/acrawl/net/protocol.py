@@ -7,9 +7,11 @@ a new connection for each request.
 
 import asyncio
 import errno
+import math
 import select
 import socket
 import sys
+import time
 from collections.abc import MutableMapping
 from typing import Any
 
@@ -33,6 +35,8 @@ class Protocol(ResponseHandler):
         self._unruly_origins = unruly_origins
         self._origin = ""
         self._responses = 0
+        #: When the last response ended, by the monotonic clock.
+        self.idle_since = -math.inf
         #: None while no response is due.
         self._response: ResponseParser | None = None
         self._body: aiohttp.StreamReader | None = None
@@ -96,6 +100,7 @@ class Protocol(ResponseHandler):
         assert self._body
         body, self._body, self._response = self._body, None, None
         self._responses += 1
+        self.idle_since = time.monotonic()
         if not is_reusable or self._origin in self._unruly_origins:
             self.force_close()
         body.feed_eof()  # last, since the session gives the connection back from here
