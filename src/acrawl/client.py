@@ -27,6 +27,7 @@ from acrawl.scheduling.back_pressure import Throttle
 from acrawl.scheduling.limiter import HostLimiter, HostLimiters
 from acrawl.scheduling.outages import OutageError
 from acrawl.scheduling.robots import RobotsCache
+from acrawl.storage.settings import recalled
 
 _DEFAULTS = Config()
 #: What makes a crawl one page.
@@ -154,6 +155,8 @@ class Crawl:
                 if is_url
                 else stack.enter_context(closing(read_seeds(self._seeds)))
             )
+            if self.config.output and self.config.resume:
+                self.config = await asyncio.to_thread(recalled, self.config.output, self.config)
             client = self._client or await stack.enter_async_context(Client(self.config))
             self._shared = shared = client._require_open()
             throttle = client._new_throttle(shared.pool)
@@ -202,7 +205,7 @@ class Crawl:
     async def wait(self) -> Stats:
         """Run to the end without looking at the pages. They go to `output` alone."""
         self._running.output.stop_keeping()
-        await asyncio.shield(self._running.tasks.ended)
+        await self._running.output.finish()
         self._conclude()
         return self.stats
 

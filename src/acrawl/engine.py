@@ -27,7 +27,7 @@ from acrawl.pipeline.handlers import HandlerStage
 from acrawl.pipeline.output_buffer import OutputBuffer
 from acrawl.pipeline.pipeline import Pipeline
 from acrawl.pipeline.pool import Pool
-from acrawl.pipeline.stages import ComparisonStage, HeadersStage, SaveFilesStage
+from acrawl.pipeline.stages import HeadersStage, SaveFilesStage
 from acrawl.render.browser import Browsers
 from acrawl.scheduling.back_pressure import BackPressure, Throttle
 from acrawl.scheduling.discovery import Discovery
@@ -43,6 +43,7 @@ from acrawl.storage.crawl_file import CrawlFile
 from acrawl.storage.previous import PreviousCrawl
 from acrawl.storage.resume import Replay, with_parts_of
 from acrawl.storage.saved_files import SavedFiles
+from acrawl.storage.settings import Stamp
 from acrawl.workers import Workers
 
 if TYPE_CHECKING:
@@ -113,7 +114,10 @@ class Engine:
         )
         self._extractor = Extractor(config, shared.pool, tasks)
         self._renderer = self._new_renderer()
-        self.output = OutputBuffer(self._file, pressure, tasks, keep_responses=is_fetch)
+        self._stamp = Stamp(config, with_settings=not is_fetch)
+        self.output = OutputBuffer(
+            self._file, self._stamp, self._closing_lines(), pressure, tasks, keep_responses=is_fetch
+        )
 
     def _new_renderer(self) -> "RenderStage | None":
         if self.config.render == "never":
@@ -131,6 +135,23 @@ class Engine:
         sinks = [cache.put] if cache else []
         return Fetcher(self._shared.session, self.config, self._credentials, before_send, sinks)
 
+    def _new_comparison(self, previous: PreviousCrawl) -> Stage:
+        from acrawl.pipeline.comparison import ComparisonStage
+
+        only_main = self.config.replace(extract="content", omit=("meta", "text"))
+        main_extractor = Extractor(only_main, self._shared.pool, self.tasks)
+        return ComparisonStage(
+            previous, self._extractor, main_extractor, self.frontier, self._robots, self._internal
+        )
+
+    def _closing_lines(self) -> Iterator[bytes]:
+        """What a recrawl adds once it has ended: the old pages that it has no news of."""
+        if self._previous:
+            for line in self._previous.unreached(self.frontier.wants):
+                self._stats.changes["unknown"] += 1
+                yield line
+            self._previous.report(self._stats)
+
     async def _open_stages(self) -> list[Stage]:
         """The stages that the options ask for, in their order."""
         config = self.config
@@ -147,7 +168,7 @@ class Engine:
         if config.save_files:
             stages.append(SaveFilesStage(SavedFiles(config.save_files)))
         if self._previous:
-            stages.append(ComparisonStage(self._previous))
+            stages.append(self._new_comparison(self._previous))
         if config.handlers:
             stages.append(HandlerStage(config.handlers, self._stats))
         if config.prompt:
@@ -201,8 +222,8 @@ class Engine:
             yield
 
     def _resume(self, file: CrawlFile, invalid_seeds: dict[str, None]) -> Iterator[None]:
-        replay = Replay(file, self.config, self.frontier, invalid_seeds, self._stats)
-        for info, seed in replay.lines():
+        replay = Replay(file, self._stamp, self.config, self.frontier, invalid_seeds, self._stats)
+        for info, seed in replay.lines(self._discovery.before_restore):
             host = urls.host_of(info.final_url if info.redirects else info.url)
             self.outages.restore(info, seed.site)
             self._discovery.note(info, host, seed)
@@ -212,7 +233,7 @@ class Engine:
     async def _stop(self) -> None:
         try:
             self.tasks.end()
-            self.output.flush()
+            self.output.close()
         finally:
             await self.tasks.close()
             self.hosts.close_all()

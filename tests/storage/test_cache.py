@@ -28,6 +28,7 @@ async def test_second_run_gives_the_same_records_with_no_request_and_no_rate_lim
     first = await pages_by_path(site.url(), **in_order)
     site.log.clear()
     pages, summary = await crawled(site.url(), rate=0.001, **in_order)
+    pages[0].settings = first["/"].settings  # they name the rate
     assert (by_path(pages), site.log) == (first, [])
     assert "22 pages came from the cache" in summary_text(summary)
 
@@ -133,3 +134,26 @@ async def test_file_in_the_way_is_refused_and_left_alone(serve, cache, name):
     with pytest.raises(acrawl.OptionError, match="cannot use"):
         await crawled(site.url(), cache=cache)
     assert (file.read_text(), site.log) == ("My own notes, and not a database.", [])
+
+
+@pytest.mark.parametrize("path", ["/", "/robots.txt"])
+async def test_redirect_into_an_outage_is_not_replayed(serve, cache, path):
+    down = {path: redirect("/hop"), "/hop": redirect("/down"), "/down": reply(status=502)}
+    site = await serve({"/": links(title="Back")} | down)
+    assert not (await acrawl.fetch(site.url(), cache=cache, rate=0, retries=0)).ok
+    site.pages |= {"/robots.txt": "", "/": links(title="Back")}
+    assert (await acrawl.fetch(site.url(), cache=cache, rate=0, retries=0)).title == "Back"
+
+
+@pytest.mark.parametrize("per_host", [1, 8])
+async def test_pages_after_those_from_the_cache_get_their_session_cookie(serve, cache, per_host):
+    def members_only(request):
+        return links(title="Welcome" if request.cookies else "No session")
+
+    home = reply(links("/a", "/b", "/c"), Set_Cookie="id=cookie-secret")
+    site = await serve({"/": home, **dict.fromkeys(("/a", "/b", "/c"), members_only)})
+    await crawled(site.url(), cache=cache, max_pages=2)
+    site.log.clear()
+    found = await pages_by_path(site.url(), cache=cache, per_host=per_host)
+    assert [found[path].title for path in ("/a", "/b", "/c")] == ["Welcome"] * 3
+    assert sorted(site.paths) == ["/", "/b", "/c"]

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import random
 import signal
 import sys
@@ -10,7 +9,18 @@ from collections import Counter
 
 import psutil
 import pytest
-from running import by_path, crawled, hanging, held, line_count, sitemap, started, until, within
+from running import (
+    by_path,
+    crawled,
+    disk_of,
+    hanging,
+    held,
+    line_count,
+    sitemap,
+    started,
+    until,
+    within,
+)
 from sites import command, graph, links, pages_of, redirect, reply
 
 import acrawl
@@ -175,7 +185,7 @@ async def test_raising_the_depth_limit_continues_a_finished_crawl(serve, out):
     for depth in (0, 1, 3):
         await crawled(site.url(), output=out, resume=True, max_depth=depth)
         assert {path: page.depth for path, page in saved(out).items()} == within(edges, depth, "/")
-    await crawled(site.url(), output=out, resume=True)
+    await crawled(site.url(), output=out, resume=True, max_depth=None)
     assert sorted(site.paths) == sorted(edges)
 
 
@@ -246,7 +256,7 @@ async def test_damaged_line_is_named_and_deleting_it_loses_nothing(serve, out, n
     assert out.read_bytes() == b"".join(lines)
     del lines[number - 1]
     out.write_bytes(b"".join(lines))
-    await crawled(site.url(), output=out, resume=True)
+    await crawled(site.url(), output=out, resume=True, max_pages=20)
     assert (len(saved(out)), len(site.paths)) == (20, 21)
 
 
@@ -298,17 +308,6 @@ async def test_retry_failed_under_a_page_limit_retries_the_same_urls(serve, out)
     site.pages["/a"] = links()
     await crawled(site.url(), output=out, max_pages=3, resume=True, retry_failed=True)
     assert {path for path, page in saved(out).items() if page.ok} == {"/", "/a", "/b"}
-
-
-def disk_of(size):
-    """How to start a process whose files cannot grow past this size."""
-    import resource
-
-    return {
-        "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
-        # Python would leave cut bytecode files behind.
-        "env": os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
-    }
 
 
 @unix_only

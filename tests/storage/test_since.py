@@ -181,10 +181,9 @@ async def test_dead_site_is_unknown_and_never_removed(history):
     assert (changes(found), found["/a"].title) == ({"/": "unknown", "/a": "unknown"}, "A")
 
 
-@pytest.mark.parametrize("limit", [{"max_pages": 1}, {"max_depth": 0}, {"exclude": "/a"}])
-async def test_page_that_a_limit_hides_gets_no_line(history, limit):
+async def test_page_that_is_now_excluded_gets_no_line(history):
     await history.crawl({"/": links("/a"), "/a": links()})
-    assert changes(await history.crawl(**limit)) == {"/": "unchanged"}
+    assert changes(await history.crawl(exclude="/a")) == {"/": "unchanged"}
 
 
 async def test_old_urls_that_nothing_leads_to_are_revisited_on_every_host_in_scope(history, serve):

@@ -1,6 +1,7 @@
 """Running real crawls from tests, in this process and as the command."""
 
 import asyncio
+import os
 import socket
 import sys
 from collections import deque
@@ -74,6 +75,17 @@ async def until(condition):
 
 def line_count(path):
     return path.read_bytes().count(b"\n") if path.exists() else 0
+
+
+def disk_of(size):
+    """How to start a process whose files cannot grow past this size."""
+    import resource
+
+    return {
+        "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
+        # Python would leave cut bytecode files behind.
+        "env": os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+    }
 
 
 def dead_port():

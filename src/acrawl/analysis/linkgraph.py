@@ -202,6 +202,8 @@ class LinkGraph:
 
     def add(self, page: Page) -> None:
         """Take in one line. Of two lines for one URL, the later fetch counts."""
+        if page.skipped == "not_reached":  # a recrawl's note of what it did not see
+            return
         for stale in self.__dict__.keys() - self._state:  # the cached properties
             del self.__dict__[stale]
         self.keys = self.keys or frozenset(page.to_dict())

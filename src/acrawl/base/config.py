@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Unpack, cast
 
 import msgspec
 from msgspec import Meta
@@ -137,12 +137,26 @@ class Option:
     flag: str | None = None
     #: Whether a stranger may set it, through the service or MCP.
     remote: bool = False
+    #: Its value is never shown or stored.
+    secret: bool = False
+    #: Whether the crawl file keeps it for `--resume`. One that it cannot store, such as a secret
+    #: or a function, must then be given again.
+    remembered: bool = True
+    #: Whether it changes what a line means. `--resume` then refuses another value, and `--since`
+    #: reuses no line that was made with one.
+    shapes_lines: bool = True
+
+
+#: What a group's options are unless they say otherwise.
+_GROUP_DEFAULTS: dict[str, dict[str, Any]] = {
+    **{group: {"remembered": False, "shapes_lines": False} for group in ("Output", "Recrawl")},
+    **{group: {"shapes_lines": False} for group in ("Reach", "Pace", "Limits", "Requests")},
+}
 
 
 def _option(default: Any, *shown: str, **how: Any) -> Any:
-    secret = how.pop("secret", False)
-    metadata = {"option": Option(*shown, **how)}  # type: ignore[arg-type]
-    return dataclasses.field(default=default, metadata=metadata, repr=not secret)
+    option = Option(*shown, **_GROUP_DEFAULTS.get(shown[0], {}) | how)  # type: ignore[arg-type]
+    return dataclasses.field(default=default, metadata={"option": option}, repr=not option.secret)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -163,9 +177,10 @@ class Config:
 
     extract: Sequence[str] = _option(
         (), "Record", f"Add parts to the default meta,text: {', '.join(list(PARTS)[2:])}.", "PARTS",
-        parse=_parts, remote=True)
+        parse=_parts, remote=True, remembered=False, shapes_lines=False)
     omit: Sequence[str] = _option(
-        (), "Record", "Drop parts from the record.", "PARTS", parse=_parts, remote=True)
+        (), "Record", "Drop parts from the record.", "PARTS", parse=_parts, remote=True,
+        remembered=False, shapes_lines=False)
     full_page: bool = _option(
         False, "Record", "Make Markdown and sections of the whole page, not its main content.",
         remote=True)
@@ -215,7 +230,7 @@ class Config:
         64, "Pace", "Requests in flight over all hosts.", "N", remote=True)
     processes: Positive | None = _option(
         None, "Pace", "Cores to use. By default more than one only when CPU is the limit.", "N",
-        parse=_processes)
+        parse=_processes, remembered=False)
     robots: bool = _option(
         True, "Pace", "Obey robots.txt, its Crawl-delay, and nofollow.", remote=True)
     follow_nofollow: bool = _option(
@@ -265,7 +280,8 @@ class Config:
         None, "Requests", "An HTTP or SOCKS proxy. By default HTTP_PROXY, HTTPS_PROXY, ALL_PROXY "
         "and NO_PROXY decide.", "URL", parse=proxy_url, secret=True)
     ca_file: Path | None = _option(
-        None, "Requests", "Also trust the certificates in this PEM file.", "FILE", parse=Path)
+        None, "Requests", "Also trust the certificates in this PEM file.", "FILE", parse=Path,
+        remembered=False)
     insecure: bool = _option(
         False, "Requests", "Do not verify TLS certificates.")
     allow_private: bool = _option(
@@ -293,7 +309,7 @@ class Config:
         remote=True)
     browser: Path | None = _option(
         None, "Browser", "The Chromium program. By default it is found on PATH.", "FILE",
-        parse=Path)
+        parse=Path, remembered=False, shapes_lines=False)
 
     prompt: str | None = _option(
         None, "Model", "Ask a model this about each page.", "TEXT")
@@ -304,25 +320,37 @@ class Config:
         "NAME")
     llm_url: str = _option(
         "http://localhost:11434/v1", "Model", "An OpenAI-compatible endpoint. Its key is read from "
-        "ACRAWL_LLM_KEY.", "URL", secret=True)
+        "ACRAWL_LLM_KEY.", "URL", secret=True, shapes_lines=False)
     llm_concurrency: Positive = _option(
-        4, "Model", "Requests in flight to the model.", "N")
+        4, "Model", "Requests in flight to the model.", "N", shapes_lines=False)
     llm_timeout: Seconds = _option(
-        300.0, "Model", "Seconds for one request to the model.", "S")
+        300.0, "Model", "Seconds for one request to the model.", "S", shapes_lines=False)
     llm_retries: Count = _option(
-        2, "Model", "Retries after a model's connection fault, timeout, 408, 429 or 5xx.", "N")
+        2, "Model", "Retries after a model's connection fault, timeout, 408, 429 or 5xx.", "N",
+        shapes_lines=False)
     llm_context: Annotated[int, Meta(ge=512)] | None = _option(
         None, "Model", "The model's context in tokens; a longer page is asked in pieces. By "
         "default what the endpoint states, else 4096.", "N")
     llm_max_tokens: Positive | None = _option(
         None, "Model", "Let the model write at most N tokens in one answer.", "N")
     llm_max_pieces: Positive = _option(
-        100, "Model", "Give no answer for a page that needs more than N pieces.", "N")
+        100, "Model", "Give no answer for a page that needs more than N pieces.", "N",
+        shapes_lines=False)
     # fmt: on
 
     if TYPE_CHECKING:  # an option takes more types than its field holds, such as a str for a Path
 
         def __init__(self, **options: Unpack[Options]) -> None: ...
+
+    def __new__(cls, **options: Any) -> Self:
+        config = super().__new__(cls)
+        vars(config)["_given"] = frozenset(options)
+        return config
+
+    @property
+    def given(self) -> frozenset[str]:
+        """The options that were named, if only to choose the default."""
+        return cast(frozenset[str], vars(self)["_given"])
 
     def __post_init__(self) -> None:
         for name, field in FIELDS.items():
@@ -343,8 +371,8 @@ class Config:
             near = difflib.get_close_matches(name, FIELDS, 1)
             hint = f"; did you mean {near[0]}?" if near else ""
             raise OptionError(name, f"there is no such option{hint}")
-        changes: dict[str, Any] = {**options}
-        return dataclasses.replace(self, **changes) if changes else self
+        changed: dict[str, Any] = {name: getattr(self, name) for name in self.given} | {**options}
+        return Config(**changed) if options else self
 
     def with_documents(self) -> "Config":
         """For URLs that the user named one by one: documents are read whatever the parts are."""

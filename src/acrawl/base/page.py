@@ -27,7 +27,16 @@ Error = Literal[
     "render",
     "document",
 ]
-Skip = Literal["robots", "offsite_redirect", "redirect", "excluded", "duplicate", "not_html"]
+Skip = Literal[
+    "robots",
+    "offsite_redirect",
+    "redirect",
+    "excluded",
+    "duplicate",
+    "not_html",
+    "stand_in",
+    "not_reached",
+]
 Source = Literal["seed", "link", "sitemap", "check"]
 Change = Literal["new", "changed", "unchanged", "removed", "unknown"]
 
@@ -123,6 +132,8 @@ class FetchInfo(msgspec.Struct, gc=False):
     elapsed_ms: float | None = None
     etag: str | None = None
     last_modified: str | None = None
+    made_by: str | None = None
+    settings: str | None = None
 
     @property
     def is_answer(self) -> bool:

@@ -368,6 +368,16 @@ class Frontier:
             is_offsite = not provenance.seed.scope.admits_host(urls.host_of(url))
             self._refuse(url, "offsite" if is_offsite else reason, provenance)
 
+    def has_seen(self, url: str) -> bool:
+        return url in self._seen
+
+    def wants(self, url: str, seed: str) -> bool:
+        """Whether a URL that this seed once led to is part of the crawl, limits aside."""
+        if url in self._seen or seed not in self._seen:
+            return url in self._seen
+        scope, host = self._seeds.seed(seed).scope, urls.host_of(url)
+        return scope.admits_host(host) and not self._admission.refuses(url, host, scope)
+
     # Resuming
 
     def staged_seed(self, url: str) -> Seed | None:

@@ -2,12 +2,16 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Iterator
+from itertools import islice
 
 from acrawl.base.errors import OutputError
 from acrawl.base.tasks import Tasks
 from acrawl.net.messages import Response
 from acrawl.scheduling.back_pressure import BackPressure
+from acrawl.scheduling.outages import OutageError
 from acrawl.storage.crawl_file import CrawlFile
+from acrawl.storage.settings import Stamp
 
 #: A reader that is so many lines or bytes behind holds up the crawl.
 MAX_UNREAD_LINES = 128
@@ -15,18 +19,26 @@ MAX_UNREAD_BYTES = 16 * 2**20
 #: The file is written once so many bytes are waiting, or a line has waited so many seconds.
 FLUSH_SIZE = 256 * 1024
 FLUSH_DELAY = 0.1
+#: Each write to a compressed file is compressed alone, and a single line compresses badly.
+PACKED_FLUSH_DELAY = 1.0
 
 
 class OutputBuffer:
     def __init__(
         self,
         file: CrawlFile | None,
+        stamp: Stamp,
+        closing_lines: Iterator[bytes],
         back_pressure: BackPressure,
         tasks: Tasks,
         keep_responses: bool,
     ) -> None:
+        """`closing_lines` follow all others, unless the crawl is cut short."""
+        self._closing_lines = closing_lines
         self._back_pressure = back_pressure
         self._file = file
+        self._stamp = stamp
+        self._delay = PACKED_FLUSH_DELAY if file and file.packing else FLUSH_DELAY
         self._failure: OutputError | None = None
         self._tasks = tasks
         self._keep_responses = keep_responses
@@ -35,17 +47,19 @@ class OutputBuffer:
         self._timer: asyncio.TimerHandle | None = None
         self._unread: deque[tuple[bytes, Response | None]] | None = deque()
         self._unread_size = 0
+        self._is_closed = False
         self._arrived = asyncio.Event()
         tasks.ended.add_done_callback(lambda _: self._arrived.set())
 
     def put(self, line: bytes, response: Response | None) -> None:
+        line = self._stamp.apply(line)
         if self._file:
             self._unwritten.append(line)
             self._unwritten_size += len(line)
             if self._unwritten_size >= FLUSH_SIZE:
                 self._write()
             elif self._timer is None:
-                self._timer = asyncio.get_running_loop().call_later(FLUSH_DELAY, self._write)
+                self._timer = asyncio.get_running_loop().call_later(self._delay, self._write)
         if self._unread is not None:
             self._unread.append((line, response if self._keep_responses else None))
             self._unread_size += len(line)
@@ -80,11 +94,34 @@ class OutputBuffer:
     async def get(self) -> tuple[bytes, Response | None] | None:
         """The next line, or None at the end."""
         while not self._unread:
-            if self._tasks.ended.done():
+            if not self._tasks.ended.done():
+                self._arrived.clear()
+                await self._arrived.wait()
+            elif not await self._put_closing_lines():
                 return None
-            self._arrived.clear()
-            await self._arrived.wait()
         return self._pop(self._unread)
+
+    async def _put_closing_lines(self) -> bool:
+        """Add a few of them, once the crawl has ended. False if none is left."""
+        error = self._tasks.ended.result()
+        if self._is_closed or not (error is None or isinstance(error, OutageError)):
+            return False
+        lines = list(islice(self._closing_lines, MAX_UNREAD_LINES // 4))
+        for line in lines:
+            self.put(line, None)
+        if lines:
+            await asyncio.sleep(0)
+        return bool(lines)
+
+    async def finish(self) -> None:
+        """Wait until all lines have been put, for a reader that wants none of them."""
+        await asyncio.shield(self._tasks.ended)
+        while await self._put_closing_lines():
+            pass
+
+    def close(self) -> None:
+        self._is_closed = True
+        self.flush()
 
     def rest(self) -> list[bytes]:
         """The lines that are there now."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from acrawl.content.sniffing import DOCUMENT_TYPES
 from acrawl.net.messages import header_text
 from acrawl.pipeline.draft import Draft
-from acrawl.storage.previous import PreviousCrawl
 from acrawl.storage.saved_files import SavedFiles
 
 _SECRET_HEADERS = ("set-cookie", "set-cookie2", "cookie", "authorization")
@@ -42,16 +41,3 @@ class SaveFilesStage:
     async def run(self, draft: Draft) -> None:
         url, response = draft.info.final_url, draft.response
         draft.record["saved_as"] = await asyncio.to_thread(self.files.save, url, response)
-
-
-@dataclass
-class ComparisonStage:
-    """Sets `change`, for `--since`."""
-
-    previous: PreviousCrawl
-
-    def wants(self, draft: Draft) -> bool:
-        return True
-
-    async def run(self, draft: Draft) -> None:
-        self.previous.compare(draft.info, draft.record)

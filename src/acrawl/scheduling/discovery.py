@@ -57,6 +57,8 @@ class Discovery:
 
     def note(self, info: FetchInfo, host: str, seed: Seed) -> None:
         """Take in a line, new or restored."""
+        if self.previous:
+            self.previous.note(info)
         if info.source == "check" or (host in self._hosts_searched and info.source != "seed"):
             return
         if self.config.max_depth == 0:
@@ -68,6 +70,20 @@ class Discovery:
             self._hosts_searched.add(host)
             if self.reads_sitemaps:
                 sources.origin = urls.origin_of(info.final_url)
+
+    def before_restore(self, info: FetchInfo) -> None:
+        """Revisit a host's old URLs at the very line where the resumed run had come to them.
+
+        Under a depth limit, the links of those pages must not find the rest at another depth.
+        """
+        if not (self.previous and self.config.max_depth) or info.source not in ("link", "sitemap"):
+            return
+        host = urls.host_of(info.url)
+        sources = self._sources.get(host)
+        if sources is None or (sources.sitemaps and info.source == "sitemap"):
+            return
+        if self.previous.has_urls(host) and not self.frontier.has_seen(info.url):
+            self._revisit(host, sources.seed, self.previous)
 
     def find_more(self, host: str) -> bool:
         """Start reading the host's next source of URLs. False if it has none left."""

@@ -44,6 +44,7 @@ class Scheduler:
     tasks: Tasks
     #: The hosts whose URLs are left for a resumed crawl, each with its last failure.
     _postponed: dict[str, Response] = field(default_factory=dict)
+    _getting_cookies: set[str] = field(default_factory=set)
 
     # Choosing a request
 
@@ -89,7 +90,22 @@ class Scheduler:
             request = self._next_page(host)
         if self.cache and request and request.response is None:
             request.response = self.cache.get(request)
+            if request is host.next_page and self._waits_for_cookies(host, request, self.cache):
+                return None
         return request
+
+    def _waits_for_cookies(self, host: HostState, request: Request, cache: Cache) -> bool:
+        """A page that the cache lacks needs the cookies of those that came from it."""
+        if request.response is None and (setters := cache.take_cookie_setters(host.name)):
+            self._getting_cookies.add(host.name)
+            self.tasks.start(self._get_cookies(host, request, setters))
+        return host.name in self._getting_cookies
+
+    async def _get_cookies(self, host: HostState, request: Request, setters: list[str]) -> None:
+        for url in setters:
+            await self.internal.fetch(url, request.site, 1, redirects=0, cacheable=False)
+        self._getting_cookies.discard(host.name)
+        self.hosts.requeue(host)
 
     def _next_page(self, host: HostState) -> PageRequest | None:
         """The next page, with its `response` set if it needs no request."""

@@ -3,6 +3,7 @@
 import hashlib
 import sqlite3
 import time
+from collections import defaultdict
 
 import msgspec
 from multidict import CIMultiDict, CIMultiDictProxy
@@ -20,6 +21,7 @@ _SCHEMA = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = OFF;
     CREATE TABLE IF NOT EXISTS responses (key BLOB PRIMARY KEY, stored REAL, response BLOB);
+    CREATE TABLE IF NOT EXISTS failures (url TEXT PRIMARY KEY) WITHOUT ROWID;
 """
 #: The site's faults that may show only after a response has been stored.
 _LATE_ERRORS = ("bot_wall", "redirect_loop", "protocol")
@@ -38,6 +40,8 @@ class _Stored(msgspec.Struct):
     elapsed_ms: float | None
     #: Which files the crawl that stored it downloaded.
     downloads: str = ""
+    #: The names of the cookies that it set.
+    cookies: list[str] = []
 
 
 class Cache:
@@ -46,6 +50,8 @@ class Cache:
         self._config = config
         self._credentials = credentials
         self._stats = stats
+        #: For each host, the first URL from the cache that would have set each of its cookies.
+        self._cookie_setters: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self._downloads = Downloads(config)
         try:
             config.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -84,18 +90,42 @@ class Cache:
         return hashlib.sha256(msgspec.json.encode(facts)).digest()
 
     def get(self, request: Request) -> Response | None:
-        if self._config.since or (key := self._key(request)) is None:
+        if self._config.since:
             return None
-        query = "SELECT response FROM responses WHERE key = ? AND stored > ?"
         try:
-            row = self._database.execute(
-                query, (key, time.time() - self._config.cache_ttl)
-            ).fetchone()
-            stored = row and msgspec.msgpack.decode(row[0], type=_Stored)
+            stored = self._stored(request)
+            response = self._fitted(stored, request) if stored else None
+            if not (stored and response) or self._leads_to_failure(request, response):
+                return None
         except (sqlite3.Error, msgspec.DecodeError) as error:
             self._stats.warn(f"The cache could not be read: {error}.")
             return None
-        return self._fitted(stored, request) if stored else None
+        for name in stored.cookies if self._config.cookies else ():
+            self._cookie_setters[request.host].setdefault(name, request.target)
+        return response
+
+    def take_cookie_setters(self, host: str) -> list[str]:
+        """The URLs to request again, in order, for the cookies that the cache could not set."""
+        return list(dict.fromkeys(self._cookie_setters.pop(host, {}).values()))
+
+    def _stored(self, request: Request) -> _Stored | None:
+        query = "SELECT response FROM responses WHERE key = ? AND stored > ?"
+        oldest = time.time() - self._config.cache_ttl
+        row = self._database.execute(query, (self._key(request), oldest)).fetchone()
+        return msgspec.msgpack.decode(row[0], type=_Stored) if row else None
+
+    def _leads_to_failure(self, request: Request, response: Response | None) -> bool:
+        """Whether a redirect was last seen to end badly, and so may have been part of an outage."""
+        for _ in range(self._config.max_redirects):
+            target = response and response.location(request.target)
+            if not (target and target.startswith(urls.WEB_SCHEMES)):
+                break
+            if self._database.execute("SELECT 1 FROM failures WHERE url = ?", (target,)).fetchone():
+                return True
+            request = msgspec.structs.replace(request, target=target, host=urls.host_of(target))
+            stored = self._stored(request)
+            response = self._fitted(stored, request) if stored else None
+        return False
 
     def _fitted(self, stored: _Stored, request: Request) -> Response | None:
         """The response as this crawl would have downloaded it. None if that needs more of it."""
@@ -103,6 +133,7 @@ class Cache:
         if stored.truncated and (stored.size or 0) < limit:
             return None
         fields = msgspec.structs.asdict(stored)
+        del fields["cookies"]
         signature, downloads = fields.pop("downloads"), self._downloads
         fields.update(headers=CIMultiDictProxy(CIMultiDict(stored.headers)), cached=True)
         response = Response(**fields, error="http" if stored.status >= 400 else None)
@@ -121,11 +152,14 @@ class Cache:
             and response.error == "http"
             and not response.temporary
         )
-        if (response.error and not is_absent) or response.status in (None, 304, 429, 503):
-            return
         if (key := self._key(request)) is None:
             return
-        fields = {name: getattr(response, name) for name in _Stored.__struct_fields__[:-1]}
+        self._note_outcome(request.target, has_failed=bool(response.error and not is_absent))
+        if (response.error and not is_absent) or response.status == 304:
+            return
+        fields = {name: getattr(response, name) for name in _Stored.__struct_fields__[:-2]}
+        cookies = response.headers.getall("Set-Cookie", ())
+        fields["cookies"] = [header_text(line.partition("=")[0]) for line in cookies if "=" in line]
         fields["downloads"] = self._downloads.signature
         fields["headers"] = [
             (header_text(name), header_text(value))
@@ -137,6 +171,8 @@ class Cache:
 
     def forget(self, request: PageRequest, info: FetchInfo) -> None:
         """Drop the responses that added up to a failure, and those of a page that is gone."""
+        if info.error not in ("too_complex", "document", "render"):  # these are not the site's
+            self._note_outcome(request.target, has_failed=True)
         if info.error not in _LATE_ERRORS and info.status not in (404, 410):
             return
         for place, url in enumerate([*(hop["url"] for hop in request.redirects), request.target]):
@@ -144,6 +180,12 @@ class Cache:
                 request, target=url, host=urls.host_of(url), redirects=request.redirects[:place]
             )
             self._write("DELETE FROM responses WHERE key = ?", self._key(step))
+
+    def _note_outcome(self, url: str, has_failed: bool) -> None:
+        if has_failed:
+            self._write("INSERT OR IGNORE INTO failures VALUES (?)", url)
+        else:
+            self._write("DELETE FROM failures WHERE url = ?", url)
 
     def _write(self, statement: str, *values: object) -> None:
         try:

@@ -1,15 +1,22 @@
-"""The crawl file. It is the only checkpoint, so it is locked and holds whole lines only."""
+"""The crawl file. It is the only checkpoint, so it is locked and holds whole lines only.
+
+In a compressed file each write is a frame of its own. The file is then valid between any two
+writes, and a resumed crawl just appends more frames.
+"""
 
 import os
 import stat
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from acrawl.base.errors import InputError, OutputError
+from acrawl.base.files import check_name, packing_of
+from acrawl.storage.records import written_lines
 
-_OTHER_FORMATS = (".csv", ".tsv", ".xlsx", ".parquet", ".md", ".html", ".xml")
+#: The most that goes into one frame when a compressed file is rewritten.
+_FRAME_SIZE = 2**20
 
 
 def _lock(file: BinaryIO) -> None:
@@ -27,8 +34,18 @@ def _lock(file: BinaryIO) -> None:
 
 
 def count_lines(path: Path) -> int:
-    with path.open("rb") as file:
-        return sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
+    return sum(line.endswith(b"\n") for line in written_lines(path))
+
+
+def _batches(lines: Iterable[bytes]) -> Iterator[bytes]:
+    batch = bytearray()
+    for line in lines:
+        batch += line
+        if len(batch) >= _FRAME_SIZE:
+            yield bytes(batch)
+            batch.clear()
+    if batch:
+        yield bytes(batch)
 
 
 class CrawlFile:
@@ -36,15 +53,12 @@ class CrawlFile:
         """Check and lock the file. Nothing in it changes until `keep` is called."""
         self.path = path
         self.is_new = not path.exists()
+        self.packing = packing_of(path)
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name a file.")
-        if path.suffix.lower() in (".gz", ".zst"):
-            raise InputError(f"A crawl is written as plain JSONL. Leave {path.suffix} off {path}.")
-        if path.suffix.lower() in _OTHER_FORMATS:
-            raise InputError(
-                f"A crawl is written as JSONL. Name it {path.with_suffix('.jsonl')}; "
-                "acrawl export, report and sitemap make other formats of it."
-            )
+        name = path.name.partition(".")[0] + ".jsonl"
+        advice = f"Name it {name}, or {name}.zst; acrawl export makes other formats of it."
+        check_name(path, (".jsonl", ".ndjson"), advice)
         if path.is_file() and not (resume or overwrite):
             raise InputError(
                 f"{path} exists ({count_lines(path):,} pages). "
@@ -86,7 +100,7 @@ class CrawlFile:
         try:
             file.truncate(0)
             with draft.open("ab") as buffered:
-                buffered.writelines(lines)
+                buffered.writelines(map(self._packed, _batches(lines)))
             os.fsync(file.fileno())
             draft.chmod(stat.S_IMODE(target.stat().st_mode))
             if sys.platform == "win32":  # it cannot rename open files
@@ -103,13 +117,16 @@ class CrawlFile:
         self._file = self._open(target) if file.closed else file
         self._size = target.stat().st_size
 
-    def write(self, data: bytes) -> None:
-        written = 0
+    def _packed(self, data: bytes) -> bytes:
+        return self.packing.compress(data) if self.packing else data
+
+    def write(self, lines: bytes) -> None:
+        data, written = self._packed(lines), 0
         try:
             while written < len(data):
                 written += self._file.write(memoryview(data)[written:])
         except OSError as error:
-            self.keep(self._size + data.rfind(b"\n", 0, written) + 1)
+            self.keep(self._size + (0 if self.packing else data.rfind(b"\n", 0, written) + 1))
             raise OutputError(
                 f"Cannot write {self.path}: {error.strerror}. Its lines are whole, "
                 "and --resume continues from them."

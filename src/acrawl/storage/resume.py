@@ -1,7 +1,7 @@
 """Continuing a crawl from its file alone. A line says that a URL is done, and where it leads."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,8 @@ from acrawl.content.html.references import urls_to_check
 from acrawl.frontier.frontier import Frontier, Outlinks
 from acrawl.net.messages import Seed
 from acrawl.storage.crawl_file import CrawlFile
-from acrawl.storage.records import bad_line, is_torn
+from acrawl.storage.records import bad_line, is_torn, written_lines
+from acrawl.storage.settings import Stamp, with_settings
 
 #: How a line begins, less its two URLs.
 _OPENING = b'{"url":"","final_url":"","redirects":['
@@ -24,6 +25,8 @@ _VALUE = re.compile(rb'(?<=":")(?:[^"\\]|\\.?)*+')
 
 
 class _Line(FetchInfo, kw_only=True):
+    #: Empty in a file from before lines had this key.
+    made_by: str | None = ""
     links: list[str]
     nofollow: list[str]
     images: tuple[Image, ...] = ()
@@ -43,8 +46,7 @@ def with_parts_of(path: Path, config: Config) -> Config:
     """The options that give new lines the keys of the file's."""
     if not path.is_file():
         return config
-    with path.open("rb") as file:
-        first = file.readline()
+    first = next(written_lines(path), b"")
     if is_torn(first) and _opens_a_line(first):
         return config
     try:
@@ -77,35 +79,57 @@ class Replay:
     """Feeds a file's lines to the frontier. The file changes only after all of it proved sound."""
 
     file: CrawlFile
+    stamp: Stamp
     config: Config
     frontier: Frontier
     #: The seeds that are no URLs. Those that have their line are taken out.
     invalid_seeds: dict[str, None]
     stats: Stats
     _seeds: dict[str | None, Seed] = field(default_factory=dict)
-    _dropped: set[int] = field(default_factory=set)
+    #: The number of each line that is taken out, with the settings that it held.
+    _dropped: dict[int, str | None] = field(default_factory=dict)
     _failed_urls: set[str] = field(default_factory=set)
 
-    def lines(self) -> Iterator[tuple[FetchInfo, Seed]]:
-        """Restore each line of a URL that is done, and give it with its seed."""
+    def lines(self, before: Callable[[FetchInfo], None]) -> Iterator[tuple[FetchInfo, Seed]]:
+        """Restore each line of a URL that is done, after `before`, and give it with its seed."""
         decode = msgspec.json.Decoder(_Line).decode
-        path, size = self.file.path, 0
-        with path.open("rb", buffering=2**20) as file:
-            for number, text in enumerate(file, 1):
-                if is_torn(text):
-                    break
-                size += len(text)
-                try:
-                    line = None if text.isspace() else decode(text)
-                except (msgspec.DecodeError, UnicodeDecodeError) as error:
-                    raise bad_line(path, number, error) from None
-                if line and (seed := self._restore(line, number)):
-                    yield line, seed
-        self.file.keep(size)
-        if self._dropped:
-            with path.open("rb") as file:
-                kept = (text for number, text in enumerate(file, 1) if number not in self._dropped)
-                self.file.replace(kept)
+        path, size, is_whole = self.file.path, 0, True
+        for number, text in enumerate(written_lines(path), 1):
+            if not (is_whole := not is_torn(text)):
+                break
+            size += len(text)
+            try:
+                line = None if text.isspace() else decode(text)
+            except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                raise bad_line(path, number, error) from None
+            if line and (seed := self._take(line, number, before)):
+                yield line, seed
+        if self._dropped or (self.file.packing and not is_whole):
+            self.file.replace(self._kept_lines())
+        else:
+            self.file.keep(path.stat().st_size if self.file.packing else size)
+
+    def _kept_lines(self) -> Iterator[bytes]:
+        settings = None
+        for number, text in enumerate(written_lines(self.file.path), 1):
+            if number in self._dropped:
+                settings = self._dropped[number] or settings
+            elif not (is_torn(text) or text.isspace()):
+                yield with_settings(text, settings) if settings else text
+                settings = None
+
+    def _take(self, line: _Line, number: int, before: Callable[[FetchInfo], None]) -> Seed | None:
+        seed = None
+        if line.skipped == "not_reached":  # it is still to do, and is written again at the end
+            self._dropped[number] = line.settings
+        else:
+            before(line)
+            seed = self._restore(line, number)
+        if line.made_by == "":
+            self.stamp.leave_off()
+        elif line.settings:
+            self.stamp.follow(None if number in self._dropped else line.settings)
+        return seed
 
     def _restore(self, line: _Line, number: int) -> Seed | None:
         self._check_depth(line)
@@ -116,7 +140,7 @@ class Replay:
             return None
         seed = self._seeds.get(line.seed) or self._seed(line)
         if self.config.retry_failed and self._has_failed(line) and self.frontier.redo(line, seed):
-            self._dropped.add(number)
+            self._dropped[number] = line.settings
             return None
         has_leads = self.config.checks_links and line.error is None
         to_check = urls_to_check(line.final_url, msgspec.structs.asdict(line)) if has_leads else ()
@@ -146,10 +170,10 @@ class Replay:
         return seed
 
     def _has_failed(self, line: _Line) -> bool:
-        if line.error:
+        if line.error or line.skipped == "stand_in":
             self._failed_urls.add(line.final_url)
         # robots.txt may have been down, and asking it again costs no request for the page.
-        is_held_back = line.skipped == "robots"
+        is_held_back = line.skipped in ("robots", "stand_in")
         return bool(
             line.error or is_held_back or (line.skipped and line.final_url in self._failed_urls)
         )

@@ -57,6 +57,8 @@ def _run() -> tuple[int, str | None]:
     except InputError as error:
         return 2, str(error)
     except OutputError as error:
+        # Half-written files fail again as they are closed, and each would print a traceback.
+        sys.unraisablehook = lambda _: None
         return 1, str(error)
     except (click.Abort, KeyboardInterrupt):
         return 130, None

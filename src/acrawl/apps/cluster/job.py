@@ -7,6 +7,7 @@ import uuid
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import AsyncExitStack, closing, suppress
+from pathlib import Path
 from typing import Any, Self
 
 import cloudpickle
@@ -27,6 +28,7 @@ from acrawl.inputs.seeds import Sources, read_seeds
 from acrawl.net.credentials import Credentials
 from acrawl.net.proxies import Proxies
 from acrawl.storage.resume import with_parts_of
+from acrawl.storage.settings import recalled
 
 #: A group reports so often, and less often where the scheduler would get more than this a second.
 REPORT_INTERVAL, MAX_REPORTS = 0.25, 200
@@ -58,7 +60,8 @@ class ClusterCrawl:
         self._own = Stats()
 
     async def __aenter__(self) -> Self:
-        config = self._config
+        assert self._config.output is not None
+        self._config = config = await asyncio.to_thread(_resumed, self._config.output, self._config)
         assert config.output is not None
         hosts = self._read_seeds()
         async with AsyncExitStack() as stack:
@@ -92,8 +95,6 @@ class ClusterCrawl:
         config, folder = self._config, self._folder
         for part in folder.parts:  # the groups of a client that was killed take a moment to stop
             await released(part)
-        if config.resume and (begun := [part for part in folder.parts if part.stat().st_size]):
-            config = with_parts_of(begun[0], config)
         self._group_config = config.replace(
             **{name: path.absolute() for name in _FILE_OPTIONS if (path := getattr(config, name))},
             processes=1 if self._address == LOCAL else config.processes or 1,
@@ -215,6 +216,16 @@ class ClusterCrawl:
         """Bring `stats.peak_memory` up to date: this process's peak and each worker's, added."""
         self._own.sample_memory()
         self.stats.peak_memory = (self._own.peak_memory or 0) + sum(self._totals.memory.values())
+
+
+def _resumed(folder: Path, config: Config) -> Config:
+    """The options with those that the folder's latest part remembers."""
+    begun = [part for part in folder.glob("part-*.jsonl") if part.stat().st_size]
+    if not (config.resume and begun):
+        return config
+    part = max(begun, key=lambda part: part.stat().st_mtime)
+    # A part's page limit is only its share of the crawl's.
+    return with_parts_of(part, recalled(part, config.replace(max_pages=config.max_pages)))
 
 
 def _check(config: Config, address: str) -> None:
