@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 import acrawl
 from acrawl.content.chunks import chunks_of
 from acrawl.content.outline import from_markdown, markdown_of
-from acrawl.content.template import Template, fingerprints, on_most_pages
+from acrawl.content.template import on_most_pages, without_template
 
 parse = MarkdownIt("commonmark").enable("table").parse
 
@@ -205,11 +205,8 @@ def test_the_vote_finds_exactly_the_keys_on_most_pages(pages):
 def stripped(page):
     """The last of four pages made by formatting `page` with their number."""
     pages = [from_markdown(page.format(n)) for n in range(4)]
-    keys = [fingerprints(parts, "") for parts in pages]
-    template = Template(on_most_pages(lambda: keys))
-    first, *_, last = map(markdown_of, map(template.strip, pages, keys))
-    assert first == page.format(0)
-    return last
+    texts = [[block.text for part in parts for block in part.blocks] for parts in pages]
+    return markdown_of(without_template(pages[-1], "", on_most_pages(lambda: texts)))
 
 
 def test_a_repeated_heading_goes_with_its_section_but_stays_over_a_pages_own_text():

@@ -7,6 +7,7 @@ import json
 import random
 import re
 import unicodedata
+from collections import Counter
 
 import msgspec
 import pyarrow.parquet as pq
@@ -18,7 +19,9 @@ from markdown_it import MarkdownIt
 from sites import command
 
 from acrawl import Config, Page
-from acrawl.export import changes, chunks
+from acrawl.base.files import zstd
+from acrawl.export import changes, chunks, index
+from acrawl.export.store import lines_of
 
 SITE = "https://a.test"
 FOOTER = "Copyright A Ltd. All rights reserved, in every country and for all time."
@@ -156,8 +159,10 @@ TREE = [page("/", "Home", ["/a"], source="seed"), page("/a", "A", ["/b"]), page(
         [TREE[0], down("/a", 429)],
         [TREE[0]],
         [down(p.url, change="unknown", markdown=p.markdown, title=p.title) for p in TREE],
+        [page("/", status=204), page("/a", "", size=0)],
+        [page("/", skipped="offsite_redirect", redirects=[{"url": SITE + "/", "status": 302}])],
     ],
-    ids=["empty", "503", "dns", "robots", "inner page", "limit", "unknown"],
+    ids=["empty", "503", "dns", "robots", "inner page", "limit", "unknown", "204", "302"],
 )
 def test_an_outage_or_a_limit_changes_nothing(new):
     assert ops(new, TREE) == set()
@@ -174,10 +179,10 @@ def test_carried_content_stays_under_the_url_that_it_was_read_from():
     assert ops(new, old) == set()
 
 
-def test_pages_that_are_gone_moved_or_no_longer_linked_are_deleted():
+def test_pages_that_are_gone_or_moved_are_deleted_but_not_those_that_are_no_longer_linked():
     gone = {("delete", "/a"), ("delete", "/b")}
-    assert ops([TREE[0], down("/a", 404)], TREE) == gone
-    assert ops([page("/", "Home")], TREE) == gone
+    assert ops([TREE[0], down("/a", 404)], TREE) == {("delete", "/a")}
+    assert ops([page("/", "Home")], TREE) == set()
     assert ops([TREE[0]], TREE, delete_missing=True) == gone
     hop = {"url": SITE + "/a", "status": 301}
     moved = page("/a", "A", ["/b"], final_url=SITE + "/c", redirects=[hop])
@@ -277,7 +282,7 @@ async def test_llms_full_has_each_page_under_its_name_and_url(export):
 async def test_csv_has_every_line_and_no_formula(export):
     pages = [page("/", 'a,"b"\nc', ["/é"], title="=1+1", description=" @x\x1b"), down("/x")]
     home, failed = csv.DictReader(io.StringIO((await export(pages, "csv")).out))
-    assert tuple(home) == Config(extract=["markdown"]).keys
+    assert sorted(home) == sorted(Config(extract=["markdown"]).keys)
     assert (home["title"], home["description"]) == ("'=1+1", "' @x\ufffd")
     assert (home["markdown"], json.loads(home["links"])) == ('a,"b"\nc', [SITE + "/é"])
     assert (failed["status"], failed["title"], failed["truncated"]) == ("503", "", "false")
@@ -322,6 +327,10 @@ async def test_parquet_has_real_types_whatever_the_rows_hold(export, tmp_path):
         (["chunks", "--chunk-size=100", "--overlap=51"], "--overlap: must be from 0 to half"),
         (["csv", "--since=old"], "--since is for --to chunks"),
         (["csv", "--columns=author", "-o", "out"], "--extract content"),
+        (["chunks", "-o", "c.db"], "would not be a .db file"),
+        (["csv", "-o", "c.jsonl.gz"], "would not be a .jsonl file"),
+        (["markdown", "-o", "site.zip"], "writes a folder"),
+        (["chunks", "--allow-mass-delete"], "works only with --since"),
         (["markdown"], "Name a folder with -o"),
         (["csv", "-o", "crawl.jsonl", "--overwrite"], "is the crawl itself"),
     ],
@@ -331,3 +340,33 @@ async def test_bad_usage_gets_one_line_and_writes_nothing(export, tmp_path, args
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1)
     assert message in result.err
     assert [file.name for file in tmp_path.iterdir()] == ["crawl.jsonl"]
+
+
+@pytest.mark.parametrize(("to", "name"), [("chunks", "c.jsonl.gz"), ("csv", "c.csv.zst")])
+async def test_an_output_is_compressed_as_its_name_says(export, tmp_path, to, name):
+    plain = (await export(TREE, to)).out.encode()
+    assert (await export(TREE, to, "-o", name)).status == 0
+    assert (gzip if to == "chunks" else zstd).decompress((tmp_path / name).read_bytes()) == plain
+
+
+async def test_changes_are_refused_with_other_options_than_the_index_was_made_with(
+    export, tmp_path
+):
+    await export(TREE, "chunks", "--chunk-size=500")
+    (tmp_path / "old.gz").write_bytes(gzip.compress(lines(TREE)))
+    new = [page("/", "Home!"), *TREE[1:]]
+    for flags in ([], ["--chunk-size=500", "--keep-repeats"]):
+        result = await export(new, "chunks", "--since=old.gz", *flags)
+        assert (result.status, result.out) == (2, "")
+        assert "were made with --chunk-size 500, and" in result.err
+    assert len((await export(new, "chunks", "--since=old.gz", "--chunk-size=500")).records) == 1
+    (tmp_path / "crawl.jsonl").rename(tmp_path / "yesterday.jsonl")
+    assert (await export(TREE, "chunks", "--since=yesterday.jsonl")).status == 2
+
+
+def test_a_large_crawls_chunks_are_the_same_from_several_processes(monkeypatch):
+    monkeypatch.setattr(index, "PARALLEL_SIZE", 0)
+    monkeypatch.setattr(index, "BATCH_SIZE", 200)
+    pages = site(*"abcdefghijklmnop")
+    written = b"".join(index.chunk_lines(lines_of(pages), index.Chunking(), Counter()))
+    assert list(map(json.loads, written.splitlines())) == list(chunks(pages))

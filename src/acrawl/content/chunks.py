@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from acrawl.content.outline import Block, Part, blocks_of
+from acrawl.content.outline import Block, Part, blocks_of, joined
 
 #: Lists and quotes nested deeper than this are cut as plain text.
 MAX_NESTING = 16
@@ -56,7 +56,10 @@ def chunks_of(parts: Iterable[Part], size: int, overlap: int = 0) -> Iterator[Ch
     Within a section, a chunk starts with up to `overlap` characters from the end of the one before.
     """
     for path, anchor, blocks in _with_bare_headings_joined(parts):
-        for text in _packed(_pieces(blocks, size), size, overlap):
+        whole = joined(blocks)
+        for text in (
+            [whole] if len(whole) <= size else _packed(_pieces(blocks, size), size, overlap)
+        ):
             yield Chunk(path, anchor, text)
 
 
@@ -148,7 +151,7 @@ def _pieces_of_block(block: Block, size: int) -> Iterator[_Piece]:
         (text, gap), quote, depth = stack.pop()
         room = size - len(quote)
         if len(text) + len(quote) * text.count("\n") <= room:
-            prose = not quote and not any(mark in text for mark in ("```", "~~~", "|"))
+            prose = not (quote or "```" in text or "~~~" in text or "|" in text)
             yield _quoted(_Piece(text, gap, opens=True, prose=prose), quote)
         elif _CONTAINER.match(text) and depth < MAX_NESTING and len(quote) < size // 4:
             inner, mark = _unwrapped(text)

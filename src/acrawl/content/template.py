@@ -3,8 +3,9 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Set
 from itertools import groupby
+from typing import TypeVar
 
 from acrawl.content.outline import Block, Part
 
@@ -18,15 +19,23 @@ MAX_FOLDERS = 8
 _LABEL = re.compile(r"\*\*[^*\n]{1,40}\*\*|.{1,40}:")
 
 
+K = TypeVar("K", bound=Hashable)
+
+
+def relative_to(text: str, url: str) -> str:
+    """The text with its links to places on the page itself made relative."""
+    return text.replace(f"({url}#", "(#")
+
+
 def fingerprint(text: str, url: str) -> int:
     """Equal for equal text on two pages, also where each links to a place on itself."""
-    digest = hashlib.sha1(text.replace(f"({url}#", "(#").encode(), usedforsecurity=False).digest()
+    digest = hashlib.sha1(relative_to(text, url).encode(), usedforsecurity=False).digest()
     return int.from_bytes(digest[:8], signed=True)
 
 
 def relative_fingerprint(text: str, url: str) -> int:
     """Equal for one file served in two folders, whose relative links lead to different places."""
-    text = text.replace(f"({url}#", "(#")
+    text = relative_to(text, url)
     folder = url.partition("?")[0]
     for up in range(min(folder.count("/") - 2, MAX_FOLDERS)):
         folder = folder.rpartition("/")[0]
@@ -34,42 +43,31 @@ def relative_fingerprint(text: str, url: str) -> int:
     return fingerprint(text, url)
 
 
-def fingerprints(parts: Iterable[Part], url: str) -> list[int]:
-    return [fingerprint(block.text, url) for part in parts for block in part.blocks]
-
-
-def on_most_pages(pages: Callable[[], Iterable[Iterable[int]]]) -> set[int]:
+def on_most_pages(pages: Callable[[], Iterable[Iterable[K]]]) -> set[K]:
     """The keys that more than half of the pages have. It calls `pages` twice."""
     # A majority vote: a page with a key is a vote for it, and a page without it one against. Only
     # keys that are ahead are remembered, and one that most pages have always ends ahead.
-    lead: dict[int, int] = {}
+    lead: dict[K, int] = {}
     for keys in map(set, pages()):
         behind = {key: votes - 1 for key, votes in lead.items() if votes > 1}
         lead = behind | {key: lead.get(key, 0) + 1 for key in keys}
-    candidates, counts, total = set(lead), Counter[int](), 0
+    candidates, counts, total = set(lead), Counter[K](), 0
     for page in pages():
         counts.update(candidates.intersection(page))
         total += 1
     return {key for key, count in counts.items() if count >= MIN_PAGES and 2 * count > total}
 
 
-class Template:
-    """Leaves each of a site's repeated blocks on the first page that is shown to have it."""
-
-    def __init__(self, keys: set[int]) -> None:
-        self.keys = keys
-        self.seen: set[int] = set()
-
-    def strip(self, parts: list[Part], keys: list[int]) -> list[Part]:
-        """The page less what earlier pages had. `keys` are its `fingerprints`."""
-        repeats = [key in self.seen for key in keys]
-        self.seen |= self.keys.intersection(keys)
-        if not any(repeats):
-            return parts
-        blocks = [block for part in parts for block in part.blocks]
-        kept = iter(_with_headings(blocks, list(_own(blocks, repeats))))
-        parts = [part._replace(blocks=list(_only(part.blocks, kept))) for part in parts]
-        return [part for part in parts if part.blocks]
+def without_template(parts: list[Part], url: str, template: Set[str]) -> list[Part]:
+    """The page less these blocks, which are written `relative_to` their pages."""
+    texts = {text.replace("(#", f"({url}#") for text in template}.union(template)
+    blocks = [block for part in parts for block in part.blocks]
+    repeats = [block.text in texts for block in blocks]
+    if not any(repeats):
+        return parts
+    kept = iter(_with_headings(blocks, list(_own(blocks, repeats))))
+    parts = [part._replace(blocks=list(_only(part.blocks, kept))) for part in parts]
+    return [part for part in parts if part.blocks]
 
 
 def _own(blocks: list[Block], repeats: list[bool]) -> Iterator[bool]:

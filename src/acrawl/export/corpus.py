@@ -1,54 +1,41 @@
-"""What every text export starts from: a crawl's pages in a fixed order, each thing said once."""
+"""What every text export starts from: a crawl's pages in a fixed order, each thing said once.
 
-import shlex
-import sqlite3
+What is decided over a whole host is decided from cheap facts, and goes into each page's `Plan`.
+The costly work, from a plan to an `Article`, then needs no other page: it can run in any process,
+and is skipped where two crawls have the same plan.
+"""
+
+import heapq
+import zlib
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import partial
+from dataclasses import dataclass
+from typing import NamedTuple
 
-import msgspec
-
-from acrawl.base import urls
-from acrawl.base.errors import InputError
-from acrawl.base.page import Page
 from acrawl.content import outline
-from acrawl.content.template import (
-    Template,
-    fingerprint,
-    fingerprints,
-    on_most_pages,
-    relative_fingerprint,
-)
-from acrawl.export.spool import spool
+from acrawl.content.excerpts import without_excerpts
+from acrawl.content.template import on_most_pages, relative_to, without_template
+from acrawl.export.selection import Selection
+from acrawl.export.store import MAX_LABEL, Body, Line, PageStore, decode_body, page_store
 
-#: A title or a heading is written with every chunk under it, so it must not be a page long.
-MAX_LABEL = 500
+#: A host's template is learned from so many of its pages.
+TEMPLATE_SAMPLE = 300
 
-#: Of two lines for one URL, `newness` picks the one that was read, and then the later.
-#: `rank` picks among pages with the same content: a canonical URL, else the shortest.
-_SCHEMA = """
-CREATE TABLE pages (host, url UNIQUE, newness, content, source, rank, keys, article);
-CREATE INDEX in_order ON pages (host, url);
-CREATE TABLE twins (id INTEGER PRIMARY KEY);
+_KEPT = """
+FROM pages JOIN bodies USING (digest) WHERE crawl = ? AND host = ? AND left_out IS NULL
 """
-_ADD = """
-REPLACE INTO pages
-SELECT * FROM (SELECT ?, ? AS url, ? AS newness, ?, ?, ?, ?, ? AS article) AS new
-WHERE NOT EXISTS (
-    SELECT 1 FROM pages WHERE url = new.url AND (newness, article) >= (new.newness, new.article)
-)
-"""
-_FIND_TWINS = """
-INSERT INTO twins SELECT id FROM (
-    SELECT rowid AS id, row_number() OVER (PARTITION BY host, {} ORDER BY rank, url) AS place
-    FROM pages WHERE rowid NOT IN twins
-) WHERE place > 1
-"""
-_OF_HOST = "FROM pages WHERE host = ? AND rowid NOT IN twins ORDER BY url"
 
 
-class Article(msgspec.Struct, array_like=True):
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """What an export is told to keep."""
+
+    keep_repeats: bool = False
+    keep_noindex: bool = False
+
+
+class Article(NamedTuple):
     """A page as the text exports see it."""
 
     url: str
@@ -57,97 +44,154 @@ class Article(msgspec.Struct, array_like=True):
     lang: str | None
     author: str | None
     published: str | None
-    noindex: bool
     parts: list[outline.Part]
 
 
-_decode = msgspec.msgpack.Decoder(Article).decode
+class Plan(NamedTuple):
+    """All that a page's article depends on."""
+
+    url: str
+    digest: bytes
+    #: The digests of the pages that it may hold excerpts of.
+    sources: tuple[bytes, ...]
+    #: The template's blocks that an earlier page keeps.
+    template: frozenset[str]
 
 
-class Corpus:
-    """Turns lines into articles, and counts what it leaves out."""
+class Job(NamedTuple):
+    """A plan with the bodies that it names."""
 
-    def __init__(self, *, keep_repeats: bool = False, needs_markdown: bool = True) -> None:
-        self.keep_repeats = keep_repeats
-        self.needs_markdown = needs_markdown
-        #: `lines` read; of them `readable`, `same_content` and `pages` given; and the characters
-        #: of the `template` that were dropped from those pages' `text`.
-        self.counts: Counter[str] = Counter()
+    body: bytes
+    sources: list[bytes]
+    template: frozenset[str]
 
-    def articles(self, pages: Iterable[Page]) -> Iterator[Article]:
-        """By host, then by URL. All of `pages` is read before the first is given."""
-        with spool(_SCHEMA) as db:
-            for page in pages:
-                self.counts["lines"] += 1
-                if row := self._row(page):
-                    db.execute(_ADD, row)
-            (self.counts["readable"],) = db.execute("SELECT count(*) FROM pages").fetchone()
-            for column in () if self.keep_repeats else ("content", "source"):
-                self.counts["same_content"] += db.execute(_FIND_TWINS.format(column)).rowcount
-            for (host,) in db.execute("SELECT DISTINCT host FROM pages ORDER BY host"):
-                yield from self._of_host(db, host)
 
-    def _row(self, page: Page) -> tuple[object, ...] | None:
-        # Content that was carried through an outage belongs where the URL used to lead.
-        if not has_content(page) or not (url := urls.normalize(page.redirect_to or page.final_url)):
-            return None
-        parts = _parts(page)
-        if self.needs_markdown and not parts:
-            _check_markdown(page)
-            return None
-        title = page.title and page.title[:MAX_LABEL]
-        body = outline.markdown_of(parts) or page.content or page.text or url
-        facts = page.description, page.lang, page.author, page.published, page.noindex
-        return (
-            urls.host_of(url),
-            url,
-            f"{page.ok:d}{page.fetched_at or ''}",
-            fingerprint(body, url),
-            relative_fingerprint(f"{title}\n{body}", url),
-            len(url) if page.canonical != url else 0,
-            array("q", fingerprints(parts, url)).tobytes(),
-            msgspec.msgpack.encode(Article(url, title, *facts, parts)),
-        )
-
-    def _of_host(self, db: sqlite3.Connection, host: str) -> Iterator[Article]:
-        template = Template(set() if self.keep_repeats else on_most_pages(partial(_keys, db, host)))
-        for keys, packed in db.execute(f"SELECT keys, article {_OF_HOST}", (host,)):
-            article = _decode(packed)
-            whole = _length(article)
-            article.parts = template.strip(article.parts, array("q", keys).tolist())
-            self.counts.update(text=whole, template=whole - _length(article))
-            if article.parts or not whole:
-                self.counts["pages"] += 1
+def articles(
+    lines: Iterable[Line], rules: Rules, counts: Counter[str], needs_markdown: bool = True
+) -> Iterator[Article]:
+    """By host, then by URL. All of `lines` is read before the first is given."""
+    with page_store(needs_markdown) as store:
+        for job in Corpus(store, 0, lines, rules, counts).jobs():
+            if article := article_of(job, counts):
                 yield article
 
 
-def has_content(page: Page) -> bool:
-    """Whether a line holds a page: one that was read, or that a recrawl kept through an outage."""
-    carried = page.title or page.markdown or page.sections
-    return page.ok or (page.change == "unknown" and bool(carried))
+class Corpus:
+    """One crawl in a store.
+
+    `counts` gets its `lines`; of them the `readable` ones; and of those the pages that are left
+    out as `noindex`, `revisions` or `copies`.
+    """
+
+    def __init__(
+        self,
+        store: PageStore,
+        crawl: int,
+        lines: Iterable[Line],
+        rules: Rules,
+        counts: Counter[str],
+    ) -> None:
+        self._store = store
+        self._crawl = crawl
+        self._rules = rules
+        self._counts = counts
+        store.add(crawl, lines, counts)
+
+    def jobs(self) -> Iterator[Job]:
+        return (self.job(plan) for host in self._store.hosts() for plan in self.plans(host))
+
+    def job(self, plan: Plan) -> Job:
+        packed = self._store.packed
+        return Job(packed(plan.digest), list(map(packed, plan.sources)), plan.template)
+
+    def plans(self, host: str) -> Iterator[Plan]:
+        """By URL. Each of the template's blocks stays on the first page that has it."""
+        self._select(host)
+        unseen = set() if self._rules.keep_repeats else self._template(host)
+        seen: frozenset[str] = frozenset()
+        for plan in self._plain_plans(host):
+            yield plan._replace(template=seen)
+            if unseen and (found := self._blocks_among(unseen, plan)):
+                seen |= found
+                unseen -= found
+
+    def _select(self, host: str) -> None:
+        self._store.study(self._crawl, host)
+        selection = Selection(self._store, self._crawl, host)
+        if not self._rules.keep_noindex:
+            self._counts["noindex"] += selection.leave_out_noindex()
+        if not self._rules.keep_repeats:
+            self._counts["revisions"] += selection.leave_out_revisions()
+            self._counts["copies"] += selection.leave_out_copies()
+
+    def _plain_plans(self, host: str) -> Iterator[Plan]:
+        db, query = self._store.db, f"SELECT url, digest, sources {_KEPT} ORDER BY url"
+        for url, digest, sources in db.execute(query, (self._crawl, host)):
+            named = () if self._rules.keep_repeats else sources.split()
+            found = (
+                row[0]
+                for source in named
+                for row in db.execute(
+                    f"SELECT digest {_KEPT} AND url = ?", (self._crawl, host, source)
+                )
+            )
+            yield Plan(url, digest, tuple(found), frozenset())
+
+    def _blocks(self, plan: Plan) -> set[str]:
+        """A page's blocks that are no excerpts."""
+        job = self.job(plan)
+        parts, _ = _own_parts(decode_body(job.body), job.sources)
+        return {relative_to(block.text, plan.url) for part in parts for block in part.blocks}
+
+    def _template(self, host: str) -> set[str]:
+        # A sample by the URL's hash stays the same from night to night.
+        plans = self._plain_plans(host)
+        sample = heapq.nsmallest(TEMPLATE_SAMPLE, plans, lambda plan: zlib.crc32(plan.url.encode()))
+        hashes = [array("q", map(hash, self._blocks(plan))) for plan in sample]
+        unfound, template = on_most_pages(lambda: hashes), set[str]()
+        for plan, own in zip(sample, hashes, strict=True):
+            if not unfound.isdisjoint(own):
+                template.update(text for text in self._blocks(plan) if hash(text) in unfound)
+                unfound.difference_update(own)
+        return template
+
+    def _blocks_among(self, template: set[str], plan: Plan) -> set[str]:
+        markdown = self._store.body(plan.digest).markdown.replace("\r\n", "\n")
+        may_have_any = any(map(relative_to(markdown, plan.url).__contains__, template))
+        return template & self._blocks(plan) if may_have_any else set()
 
 
-def _parts(page: Page) -> list[outline.Part]:
-    # A body that was Markdown to begin with comes as one section, whatever its headings.
-    if page.sections and page.content_type != "text/markdown":
-        parts = outline.from_sections(page.sections)
+def article_of(job: Job, counts: Counter[str]) -> Article | None:
+    """None where nothing of a page is its own.
+
+    `counts` gets the `pages` given, their `excerpts`, the `listings` that were nothing else, the
+    pages that were `only_template`, and the characters of `text` and of `template`.
+    """
+    body = decode_body(job.body)
+    parts, excerpts = _own_parts(body, job.sources)
+    whole = _length(parts)
+    parts = without_template(parts, body.url, job.template)
+    counts.update(excerpts=excerpts, text=whole, template=whole - _length(parts))
+    if not parts and body.text:
+        counts["only_template" if whole else "listings" if excerpts else "blank"] += 1
+        return None
+    counts["pages"] += 1
+    facts = body.description, body.lang, body.author, body.published
+    return Article(body.url, body.title, *facts, parts)
+
+
+def _own_parts(body: Body, sources: list[bytes]) -> tuple[list[outline.Part], int]:
+    if isinstance(body.text, list) and not body.is_markdown:
+        parts = outline.from_sections(body.text)
     else:
-        whole = page.markdown or "\n\n".join(section["markdown"] for section in page.sections)
-        parts = outline.from_markdown(whole)
-    return [part._replace(path=[name[:MAX_LABEL] for name in part.path]) for part in parts]
+        parts = outline.from_markdown(body.markdown)
+    for part in parts:
+        part.path[:] = [name[:MAX_LABEL] for name in part.path]
+    if not sources:
+        return parts, 0
+    texts = {source.url: source.markdown for source in map(decode_body, sources)}
+    return without_excerpts(parts, body.url, texts)
 
 
-def _check_markdown(page: Page) -> None:
-    if not page.to_dict().keys() & {"markdown", "sections"}:
-        raise InputError(
-            "This export needs the pages' Markdown, which the crawl lacks. Crawl again with: "
-            f"acrawl run {shlex.quote(page.seed or page.url)} --extract sections -o new.jsonl"
-        )
-
-
-def _keys(db: sqlite3.Connection, host: str) -> Iterator[Iterable[int]]:
-    return (array("q", keys) for (keys,) in db.execute(f"SELECT keys {_OF_HOST}", (host,)))
-
-
-def _length(article: Article) -> int:
-    return sum(len(block.text) for part in article.parts for block in part.blocks)
+def _length(parts: list[outline.Part]) -> int:
+    return sum([len(block.text) for part in parts for block in part.blocks])

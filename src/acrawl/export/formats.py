@@ -2,23 +2,23 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
-
-import msgspec
 
 from acrawl.base.cells import plain_cell
 from acrawl.base.errors import OutputError
 from acrawl.base.files import writing
 from acrawl.base.wording import counted
-from acrawl.export import llms
-from acrawl.export.corpus import Article, Corpus
+from acrawl.export import history, llms
+from acrawl.export.corpus import Rules, articles
+from acrawl.export.feed import Feed
 from acrawl.export.folder import write_folder
-from acrawl.export.index import Chunker
+from acrawl.export.index import Chunking, chunk_lines
 from acrawl.export.rows import CELL_LIMIT, table_of, write_csv
-from acrawl.storage.records import load
+from acrawl.export.store import Line, decode_line
+from acrawl.storage.records import decoded, load
 
 T = TypeVar("T")
 
@@ -34,8 +34,14 @@ class Export:
     overlap: int
     since: Path | None
     delete_missing: bool
+    allow_mass_delete: bool
     keep_repeats: bool
+    keep_noindex: bool
     columns: list[str]
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(keep_repeats=self.keep_repeats, keep_noindex=self.keep_noindex)
 
     def write(self, pieces: Iterable[bytes]) -> None:
         with writing(self.output, self.overwrite) as file:
@@ -51,47 +57,48 @@ class Export:
 
 
 def _chunks(export: Export) -> list[str]:
-    chunker = Chunker(export.chunk_size, export.overlap, export.keep_repeats)
-    pages, counts = load(export.crawl), chunker.counts
-    if export.since:
-        records = chunker.changes(pages, load(export.since), export.delete_missing)
-    else:
-        records = export.some(chunker.chunks(pages))
-    export.write(msgspec.json.encode(record) + b"\n" for record in records)
-    if not export.since:
-        return [
-            f"{counted(counts['chunks'], 'chunk')} of {counted(counts['pages'], 'page')}",
-            *_left(counts),
-        ]
+    how = Chunking(chunk_size=export.chunk_size, overlap=export.overlap, **asdict(export.rules))
+    summary = _changes(export, export.since, how) if export.since else _all_chunks(export, how)
+    history.remember(export.crawl, how)
+    return summary
+
+
+def _all_chunks(export: Export, how: Chunking) -> list[str]:
+    counts: Counter[str] = Counter()
+    export.write(export.some(chunk_lines(_lines(export.crawl), how, counts)))
+    written = f"{counted(counts['chunks'], 'chunk')} of {counted(counts['pages'], 'page')}"
+    return [written, *_left(counts)]
+
+
+def _changes(export: Export, since: Path, how: Chunking) -> list[str]:
+    history.check_same(since, export.crawl, how)
+    feed = Feed(how, export.delete_missing, export.allow_mass_delete)
+    export.write(feed.lines(_lines(export.crawl), _lines(since)))
+    counts = feed.counts
     lines = [f"{counted(counts['upsert'], 'upsert')} and {counted(counts['delete'], 'delete')}"]
     if counts["hidden"]:
         lines.append(
-            f"Kept the chunks of {counted(counts['hidden'], 'page')} that the new crawl failed "
-            "on or did not reach; --delete-missing deletes them."
+            f"Kept the chunks of {counted(counts['hidden'], 'page')} of which the new crawl has "
+            "no news; --delete-missing deletes them."
         )
     return lines
 
 
+def _lines(crawl: Path) -> Iterator[Line]:
+    return decoded(crawl, decode_line)
+
+
 def _markdown(export: Export) -> list[str]:
-    corpus = Corpus(keep_repeats=export.keep_repeats)
-    write_folder(export.some(corpus.articles(load(export.crawl))), export.output)
-    return [counted(corpus.counts["pages"], "page"), *_left(corpus.counts)]
+    counts: Counter[str] = Counter()
+    write_folder(export.some(articles(_lines(export.crawl), export.rules, counts)), export.output)
+    return [counted(counts["pages"], "page"), *_left(counts)]
 
 
 def _llms(export: Export, full: bool) -> list[str]:
-    corpus = Corpus(keep_repeats=export.keep_repeats, needs_markdown=full)
-    articles = export.some(_indexable(corpus.articles(load(export.crawl)), corpus.counts))
-    export.write(piece.encode() for piece in (llms.llms_full if full else llms.llms_txt)(articles))
-    counts = corpus.counts
-    return [counted(counts["pages"] - counts["noindex"], "page"), *_left(counts, template=full)]
-
-
-def _indexable(articles: Iterable[Article], counts: Counter[str]) -> Iterator[Article]:
-    """These files get published, so they have no page that asks to stay out of search engines."""
-    for article in articles:
-        counts["noindex"] += article.noindex
-        if not article.noindex:
-            yield article
+    counts: Counter[str] = Counter()
+    pages = export.some(articles(_lines(export.crawl), export.rules, counts, needs_markdown=full))
+    export.write(piece.encode() for piece in (llms.llms_full if full else llms.llms_txt)(pages))
+    return [counted(counts["pages"], "page"), *_left(counts, has_text=full)]
 
 
 def _csv(export: Export) -> list[str]:
@@ -118,17 +125,23 @@ def _parquet(export: Export) -> list[str]:
     return [counted(table.size, "row")]
 
 
-def _left(counts: Counter[str], template: bool = True) -> list[str]:
+def _left(counts: Counter[str], has_text: bool = True) -> list[str]:
     share = counts["template"] / (counts["text"] or 1)
-    emptied = counts["readable"] - counts["same_content"] - counts["pages"]
     left = [
         f"{counted(number, noun)} {why}"
         for number, noun, why in (
-            (counts["lines"] - counts["readable"], "line", "without a page's text"),
-            (counts["same_content"], "page", "with the same content as another"),
-            (counts["noindex"], "page", "marked noindex"),
-            (emptied, "page", "with only the site's template"),
-            (counts["template"] * template, "character", f"of template ({share:.1%} of the text)"),
+            (
+                counts["lines"] - counts["readable"] + counts["blank"],
+                "line",
+                "without a page's text",
+            ),
+            (counts["noindex"], "page", "marked noindex (see --keep-noindex)"),
+            (counts["revisions"], "old revision", "of another page"),
+            (counts["copies"], "page", "with the same content as another"),
+            (counts["excerpts"] * has_text, "excerpt", "of other pages"),
+            (counts["listings"], "listing page", "with nothing but excerpts"),
+            (counts["only_template"], "page", "with only the site's template"),
+            (counts["template"] * has_text, "character", f"of template ({share:.1%} of the text)"),
         )
         if number
     ]

@@ -10,15 +10,23 @@ from click.core import ParameterSource
 
 from acrawl.apps.cli.terminal import say
 from acrawl.base.errors import InputError
+from acrawl.base.files import check_free, check_name, format_suffix, packing_of
 
 STDIO = Path("-")
 TEXT_FORMATS = ("chunks", "markdown", "llms-txt", "llms-full")
 TABLE_FORMATS = ("csv", "parquet")
+_SINCE_FLAGS = ("delete_missing", "allow_mass_delete")
 #: The formats that each option is for, where that is not all.
 _FORMATS_OF = {
-    **dict.fromkeys(("chunk_size", "overlap", "since", "delete_missing"), ("chunks",)),
-    "keep_repeats": TEXT_FORMATS,
+    **dict.fromkeys(("chunk_size", "overlap", "since", *_SINCE_FLAGS), ("chunks",)),
+    **dict.fromkeys(("keep_repeats", "keep_noindex"), TEXT_FORMATS),
     "columns": TABLE_FORMATS,
+}
+#: What each format's file may be called, where that is not by the format's own name.
+_SUFFIXES = {
+    "chunks": (".jsonl", ".ndjson"),
+    "llms-txt": (".txt", ".md"),
+    "llms-full": (".txt", ".md"),
 }
 _PATH = click.Path(path_type=Path, allow_dash=True)
 
@@ -50,10 +58,14 @@ _PATH = click.Path(path_type=Path, allow_dash=True)
 @click.option(
     "--delete-missing",
     is_flag=True,
-    help="With --since, also delete pages that the new crawl failed on or did not reach.",
+    help="With --since, also delete pages of which the new crawl holds nothing.",
 )
 @click.option(
-    "--keep-repeats", is_flag=True, help="Keep the site's template and pages with the same content."
+    "--allow-mass-delete", is_flag=True, help="With --since, let most of a host's pages be deleted."
+)
+@click.option("--keep-noindex", is_flag=True, help="Keep pages that are marked noindex.")
+@click.option(
+    "--keep-repeats", is_flag=True, help="Keep the template, copies, old revisions and excerpts."
 )
 @click.option("--columns", default="", metavar="KEYS", help="Write only these: url,status,title.")
 @click.option("-q", "--quiet", is_flag=True, help="Print no summary.")
@@ -71,7 +83,7 @@ def command(to: str | None, columns: str, quiet: bool, **options: Any) -> None:
     export = Export(columns=columns.replace(",", " ").split(), **options)
     to = to or _format_of(export.output)
     _check_options(to)
-    _check_inputs(export.crawl, export.since, export.delete_missing)
+    _check_inputs(export.crawl, export.since, [name for name in _SINCE_FLAGS if options[name]])
     _check_output(to, export.output, export.overwrite, [export.crawl, export.since])
     with suppress(BrokenPipeError):
         written, *remarks = WRITERS[to](export)
@@ -81,7 +93,7 @@ def command(to: str | None, columns: str, quiet: bool, **options: Any) -> None:
 
 
 def _format_of(output: Path) -> str:
-    if (ending := output.suffix[1:].lower()) in TABLE_FORMATS:
+    if (ending := format_suffix(output)[1:]) in TABLE_FORMATS:
         return ending
     raise InputError(f"Name a format with --to: {', '.join(TEXT_FORMATS + TABLE_FORMATS)}.")
 
@@ -93,15 +105,14 @@ def _check_options(to: str) -> None:
             raise InputError(f"--{name.replace('_', '-')} is for --to {' or '.join(formats)}.")
 
 
-def _check_inputs(crawl: Path, since: Path | None, delete_missing: bool) -> None:
+def _check_inputs(crawl: Path, since: Path | None, flags: list[str]) -> None:
     if crawl == since == STDIO:
         raise InputError("Only one of the two crawls can come from stdin. Name a file.")
-    if delete_missing and not since:
-        raise InputError("--delete-missing works only with --since.")
+    if flags and not since:
+        raise InputError(f"--{flags[0].replace('_', '-')} works only with --since.")
 
 
 def _check_output(to: str, output: Path, overwrite: bool, crawls: list[Path | None]) -> None:
-    from acrawl.base.files import check_free
     from acrawl.export.folder import check_folder
 
     if output == STDIO:
@@ -110,4 +121,15 @@ def _check_output(to: str, output: Path, overwrite: bool, crawls: list[Path | No
     elif any(crawl and crawl.resolve() == output.resolve() for crawl in crawls):
         raise InputError(f"{output} is the crawl itself. Name another output.")
     else:
+        _check_name(to, output)
         (check_folder if to == "markdown" else check_free)(output, overwrite)
+
+
+def _check_name(to: str, output: Path) -> None:
+    if to in ("markdown", "parquet") and packing_of(output):
+        raise InputError(f"--to {to} is not compressed from outside. Leave {output.suffix} off.")
+    if to == "markdown":
+        check_name(output, (), "--to markdown writes a folder.")
+    else:
+        suffixes = _SUFFIXES.get(to, (f".{to}",))
+        check_name(output, suffixes, f"--to {to} writes {suffixes[0]}.")
