@@ -200,3 +200,95 @@ def test_a_manual_keeps_its_whole_body_and_nothing_else(path, body):
     doc.tree.strip_tags(["button"])
     html = doc.tree.html
     assert lines(html) == block_text(doc.tree.css(body)).splitlines()
+
+
+STORY = PROSE[:2]
+REMARKS = [
+    f"Reader {n} has walked those banks too, and says that the maps are wrong." for n in range(100)
+]
+TEASERS = "".join(
+    f'<div><h3><a href="/{n}">The lake that {n} parties could not find</a></h3><p>{text}</p></div>'
+    for n, text in enumerate(PROSE[10:22])
+)
+
+
+def remarks(item):
+    return "".join(item.format(n=n, text=text) for n, text in enumerate(REMARKS))
+
+
+NAMED = remarks('<div class="comment"><b>Ann {n}</b><p>{text}</p></div>')
+UNNAMED = remarks('<div class="x1"><div>Ann {n}</div><p>{text}</p></div>')
+
+
+@pytest.mark.parametrize("head", ["", SOCIAL])
+@pytest.mark.parametrize("wrapper", ["main", "article", "div"])
+@pytest.mark.parametrize(
+    "after",
+    [
+        f'<section id="comments"><h2>What you say</h2>{NAMED}</section>',
+        NAMED,
+        f"<ol class=commentlist>{remarks('<li><p>{text}</p>')}</ol>",
+        f"<section><h2>Kommentare</h2><div>{UNNAMED}</div></section>",
+        f"<h2>100 comments</h2>{paragraphs(REMARKS)}",
+        f"<section><h2>Trending</h2>{TEASERS}</section><div><h2>Most read</h2>{TEASERS}</div>",
+        f"<div><header><h2>Les plus lus</h2><p><a href=/>Tout</a></header>{TEASERS}</div>",
+        f"<h3>Читайте также</h3>{TEASERS.replace('<div>', '').replace('</div>', '')}",
+    ],
+    ids=["named", "loose", "list", "labelled", "counted", "teasers", "french", "flat"],
+)
+def test_a_short_story_is_not_swamped_by_what_follows_it(head, wrapper, after):
+    html = f"{head}{NAV}<{wrapper}><h1>The river</h1>{paragraphs(STORY)}{after}</{wrapper}>"
+    assert lines(html) == ["The river", *STORY]
+
+
+@pytest.mark.parametrize("head", ["", SOCIAL])
+def test_a_story_goes_on_after_a_list_of_others(head):
+    links = "".join(f'<li><a href="/{n}">The lake that {n} parties missed</a>' for n in range(4))
+    html = f"""{head}<article><h1>The river</h1>{paragraphs(PROSE[:4])}
+        <h3>Related articles</h3><ul>{links}</ul>{paragraphs(PROSE[4:9])}</article>"""
+    assert lines(html) == ["The river", *PROSE[:9]]
+
+
+@pytest.mark.parametrize("head", ["", SOCIAL])
+@pytest.mark.parametrize("heading", ["Comments", "2. Comments", "Related work"])
+def test_a_chapter_with_a_misleading_heading_stays(head, heading):
+    html = f"""{head}<main><h1>The river</h1>{paragraphs(PROSE[:4])}
+        <section><h2>{heading}</h2>{paragraphs(PROSE[4:20])}</section></main>"""
+    assert lines(html) == ["The river", *PROSE[:4], heading, *PROSE[4:20]]
+
+
+def test_a_forum_keeps_its_replies():
+    html = f"<main><h1>The river</h1>{paragraphs(STORY)}{NAMED}</main>"
+    page = acrawl.parse(html, url="https://site.test/forum/the-river", extract=["content"])
+    assert set(REMARKS) <= set(page.content.splitlines())
+
+
+@pytest.mark.parametrize(
+    ("line", "stays"),
+    [
+        ('<p>Read more: <a href="/x">The lake that nobody could find</a></p>', False),
+        ('<p><b>Czytaj też:</b> <a href="/x">Jezioro, którego nikt nie znalazł</a></p>', False),
+        ("<p>Advertisement</p>", False),
+        ("<p>Foto: Ann Lee</p>", False),
+        ("<figure><img src=a><figcaption>A boat. © Getty Images</figcaption></figure>", False),
+        ("<figure><img src=a><figcaption>Figure 2: the delta</figcaption></figure>", True),
+        ('<p>Source: <a href="/x">The surveyor general of the colony</a></p>', True),
+        ("<p>Read more books about rivers.</p>", True),
+    ],
+)
+def test_interruptions_of_a_story(line, stays):
+    html = f"{SOCIAL}<h1>The river</h1>{paragraphs(PROSE[:9])}{line}{paragraphs(PROSE[9:18])}"
+    assert len(lines(html)) == 19 + stays
+
+
+def test_a_closing_plea_is_gone():
+    plea = '<p>Did you like this story? <a href="/n">Sign up</a> for our newsletter today.</p>'
+    html = f"{SOCIAL}<article><h1>The river</h1>{paragraphs(PROSE[:9])}{plea}</article>"
+    assert lines(html) == ["The river", *PROSE[:9]]
+
+
+def test_the_main_of_a_manual_needs_no_model(monkeypatch):
+    monkeypatch.delattr("acrawl.content.main.prune.predictor")
+    html = f"""<meta name="generator" content="Sphinx">{NAV}<main><h1>The river</h1>
+        <button>Copy</button>{paragraphs(PROSE[:5])}<aside><p>{PROSE[5]}</p></aside></main>"""
+    assert lines(html) == ["The river", *PROSE[:6]]

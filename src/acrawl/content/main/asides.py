@@ -20,7 +20,7 @@ _STORY, _SENTENCE = 150, 50
 _SEVERAL, _MANY = 3, 10
 _PROSE = HEADINGS | {"p", "pre", "table", ""}
 _LISTS = ("ul", "ol")
-_COUNT = re.compile(rb"^\d+[^\d.]|\(\d+\)")
+_COUNT = re.compile(rb"^\d+[^\d.)]|\(\d+\)")
 #: How far below its label or its named element a list may lie.
 _DEPTH = 4
 _DISCUSSION_URL = re.compile(
@@ -36,9 +36,12 @@ def asides(layout: Layout, title: Part | None, doc: Document) -> list[bool]:
     boxes = [box for box in layout.boxes if box.end > start]
     comments = _named_comments(boxes, start)
     teasers: list[Part] = []
-    for label, rest in _labelled(boxes, start):
-        comments += _comments_under(label, rest)
-        teasers += _teasers_under(label, rest, blocks)
+    for top, rest in _labelled(boxes, start, blocks):
+        if labels.COMMENTS.fullmatch(labels.label(blocks[top.start])):
+            found, into = _comments_among(rest, blocks[top.start]), comments
+        else:
+            found, into = _teasers_among(rest, blocks), teasers
+        into += [top, *found] if found else []
     if comments and (_is_in_comment(layout, title, start - 1) or _is_discussion(doc)):
         comments = []
     return covered(comments + teasers, len(blocks))
@@ -64,23 +67,26 @@ def _named_comments(boxes: list[Part], start: int) -> list[Part]:
     return [part for siblings in named.values() if _is_list(siblings) for part in siblings]
 
 
-def _labelled(boxes: list[Part], start: int) -> Iterator[tuple[Part, list[Part]]]:
-    """Each label that is a heading or opens a box, with the siblings that come under it."""
+def _labelled(
+    boxes: list[Part], start: int, blocks: list[Part]
+) -> Iterator[tuple[Part, list[Part]]]:
+    """Each label that is a heading or opens a box, with the siblings that come under it.
+
+    A label may share a small box with a link such as "See all".
+    """
     for box in boxes:
         parts = box.children
         if box.end - box.start <= _SEVERAL and parts[-1].tag not in _LISTS:
             continue
         for number, part in enumerate(parts):
-            is_top = number == 0 or part.tag in HEADINGS
-            if is_top and part.start >= start and _is_label(part):
+            is_top = part.tag in HEADINGS or (number == 0 and part.end - part.start <= 2)
+            if is_top and part.start >= start and _is_label(blocks[part.start]):
                 rest = map(parts.__getitem__, range(number + 1, len(parts)))
                 yield part, [*takewhile(partial(_is_under, part), rest)]
 
 
-def _is_label(part: Part) -> bool:
-    if not 0 < part.size <= labels.LONGEST:
-        return False
-    label = labels.label(part)
+def _is_label(block: Part) -> bool:
+    label = labels.label(block) if block.size <= labels.LONGEST else ""
     return bool(labels.COMMENTS.fullmatch(label) or labels.ELSEWHERE.fullmatch(label))
 
 
@@ -88,30 +94,26 @@ def _is_under(label: Part, part: Part) -> bool:
     return part.tag != label.tag or part.tag not in HEADINGS or (part.is_link and not label.is_link)
 
 
-def _comments_under(label: Part, rest: list[Part]) -> list[Part]:
-    """A manual's chapter on comments has the same heading, but it does not count them."""
-    if not labels.COMMENTS.fullmatch(labels.label(label)):
-        return []
-    if _COUNT.search(label.text) and len(rest) >= _MANY and all(p.tag != "pre" for p in rest):
-        return [label, *rest]
+def _comments_among(rest: list[Part], label: Part) -> list[Part]:
+    """A tutorial's chapter on comments has the same heading, but it does not count them."""
+    if _COUNT.search(label.text) and all(part.tag != "pre" for part in rest):
+        return rest if len(rest) >= _MANY or _is_list(rest) else []
     items = [*takewhile(lambda part: part.tag not in _PROSE or part.size < _SENTENCE, rest)]
-    return [label, *items] if _is_list(items) else []
+    boxes = [part for part in items if part.children and part.tag != "section"]
+    return items if _is_list(boxes) or len(items) >= _MANY else []
 
 
-def _teasers_under(label: Part, rest: list[Part], blocks: list[Part]) -> list[Part]:
+def _teasers_among(rest: list[Part], blocks: list[Part]) -> list[Part]:
     """The story may go on after them, so they end with the last that is like the first."""
-    if not rest or not labels.ELSEWHERE.fullmatch(labels.label(label)):
-        return []
-    first = rest[0]
-    if _is_list([first]):
-        items = [first]
+    if not rest or _is_list(rest[:1]):
+        alike = items = rest[:1]
     else:
-        step = 2 if first.is_link and len(rest) > 1 and not rest[1].is_link else 1
-        alike = [*takewhile(lambda part: part.tag == first.tag, rest[::step])]
+        # A linked heading and its summary may have nothing around them.
+        step = 2 if rest[0].is_link and len(rest) > 1 and not rest[1].is_link else 1
+        alike = [*takewhile(lambda part: part.tag == rest[0].tag, rest[::step])]
         items = rest[: len(alike) * step] if len(alike) >= _SEVERAL else []
-    starts = (blocks[part.start : min(part.end, part.start + _MANY)] for part in items)
-    is_linked = all(any(block.linked * 5 > block.size for block in start) for start in starts)
-    return [label, *items] if items and is_linked else []
+    starts = (blocks[part.start : min(part.end, part.start + _MANY)] for part in alike)
+    return items if all(any(b.linked * 5 > b.size for b in start) for start in starts) else []
 
 
 def _is_list(parts: Sequence[Part]) -> bool:

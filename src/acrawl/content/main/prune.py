@@ -24,7 +24,9 @@ def main_content(doc: Document, layout: Layout) -> list[LexborNode]:
     """The roots of the main content, in document order. The tree is pruned."""
     described = _described(doc, layout)
     root = _prune(layout, _kept(layout, doc)) if layout.blocks else layout.boxes[0].nodes[0]
-    _tidy(root, layout)
+    cut(layout.skipped)
+    if layout.strict:
+        cut_hidden(root)
     return [root, *described]
 
 
@@ -95,13 +97,13 @@ def _prune(layout: Layout, keep: list[bool]) -> LexborNode:
             root = box if kept == kept_before[-1] else root
             for part in box.children:
                 if kept_before[part.end] == kept_before[part.start]:
-                    _cut(_dropped(part, beside_kept[part.start]))
+                    cut(_dropped(part, beside_kept[part.start]))
     for nodes, number in layout.textless:
         if root.start <= number <= root.end:
             if not beside_kept[number]:
-                _cut(nodes)
+                cut(nodes)
             elif number in layout.pictured:
-                _cut([*filterfalse(_is_plain, nodes)])
+                cut([*filterfalse(_is_plain, nodes)])
     node = root.nodes[0]
     while node.tag in _ROWS and node.parent is not None:
         node = node.parent
@@ -122,19 +124,17 @@ def _is_plain(node: LexborNode) -> bool:
     return node.tag != "header" and rank(names[:LONGEST_NAMES]) == PLAIN
 
 
-def _tidy(root: LexborNode, layout: Layout) -> None:
-    """Cut what the layout skipped, and what hides inside of its blocks."""
-    _cut(layout.skipped)
-    if layout.strict:
-        suspects = root.css('[hidden], [style*="none" i]')
-        # A formula is often hidden behind a picture of itself.
-        _cut([n for n in suspects if is_out_of_sight(n) and not _is_formula(n)])
+def cut_hidden(root: LexborNode) -> None:
+    """Cut what hides within an element."""
+    suspects = (n for n in root.css('[hidden], [style*="none" i]') if n.mem_id != root.mem_id)
+    # A formula is often hidden behind a picture of itself.
+    cut([node for node in suspects if is_out_of_sight(node) and not _is_formula(node)])
 
 
 def _is_formula(node: LexborNode) -> bool:
     return any(child.tag == "math" for child in node.iter())
 
 
-def _cut(nodes: list[LexborNode]) -> None:
+def cut(nodes: list[LexborNode]) -> None:
     for node in nodes:
         node.decompose(recursive=False)

@@ -23,7 +23,8 @@ _META = (
 #: Sites also use these for the last change, or for the day on which a draft was begun.
 _VAGUE_META = ("dcterms.created", "dc.date.created", "dc.date", "dcterms.date", "date")
 _MARKUP = ":is(time, [itemprop~=datePublished], [class*=publish i], [class*=date i])"
-_YEAR = re.compile(rb"(?:19|20)\d\d|\d\.\d\d\.\d\d")
+#: A quick test of a block's text, in the digits of Latin, Arabic, Persian, Hindi and Bengali.
+_YEAR = re.compile(r"(?:19|20)\d\d|\d\.\d\d\.\d\d|٢٠|۲۰|२०|২০".encode())
 _OTHER_NAMES = re.compile(r"update|modif|valid|candidate|event|expir", re.I)
 #: Words ahead of the date of publication.
 _PUBLISHED = re.compile(
@@ -125,16 +126,18 @@ def _may_be_publication(node: LexborNode) -> bool:
 
 def _in_text(text: str, language: str, label: str, most_words: int = _MOST_WORDS) -> Iterator[date]:
     """The dates that are labelled, set apart, or in a brief line that is no sentence."""
-    is_brief = text.count(" ") < most_words and not text.endswith((".", "!", "?", ":"))
+    is_sentence = len(text) > LONGEST_LINE or text.endswith((".", "!", "?", ":"))
+    is_brief = text.count(" ") < most_words and not is_sentence
     start = 0
     for day, match in dates.written(text[:LONGEST_LINE], language):
         before, after = text[start : match.start()], text[match.end() :]
         start = match.end()
         if _OTHER.search(before or label):
             continue
+        goes_on = is_sentence and not _PUBLISHED.search(before[:_LONGEST_LABEL].partition(",")[0])
         is_labelled = before.rstrip().endswith(":")
         if (
-            _PUBLISHED.search(before[-25:])
+            (_PUBLISHED.search(before[-_LONGEST_LABEL:]) and not goes_on)
             or (is_brief and not is_labelled)
             or (_OPENS.fullmatch(before) and _CLOSES.match(after))
         ):
