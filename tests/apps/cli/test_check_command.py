@@ -391,3 +391,12 @@ async def test_bad_usage(tmp_path, args, said):
     build(tmp_path, {"site/index.html": "", "empty/a.txt": ""})
     result = await command("check", *args, "--offline", cwd=tmp_path)
     assert (result.status, said in result.err) == (2, True), result.err
+
+
+async def test_no_page_is_too_dull_to_be_checked(serve, tmp_path):
+    dull = [f"/tag/{n}?sort=new" for n in range(400)]
+    site = await serve({"/": links(*dull, "/a?utm_source=x#lost"), "*": links("/"), "/gone": None})
+    site.pages[dull[333]] = links("/", "/gone")
+    report = (await check(tmp_path, site.url(), "--offline")).report
+    assert sorted(problems(report["findings"]).values()) == ["404", "missing fragment"]
+    assert report["complete"]
