@@ -199,6 +199,8 @@ class Engine:
         """Raises InputError before any request to a site, and before the output changes."""
         invalid_seeds: dict[str, None] = {}
         await _in_steps(self._add_seeds(seeds, invalid_seeds))
+        if warning := self._credentials.warning:
+            self._stats.warn(warning)
         if self._previous:
             await _in_steps(self._previous.read())
         pipeline = await self._open_pipeline()

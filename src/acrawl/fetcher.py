@@ -1,4 +1,7 @@
-"""One HTTP exchange: the timeout, the type gate and the size cap. It never raises or retries."""
+"""One HTTP exchange: the timeout, the type gate and the size cap. It never retries.
+
+A fault of the network is a response. Only a hook or a sink can make it raise.
+"""
 
 import asyncio
 import ssl
@@ -10,6 +13,7 @@ from typing import cast
 
 import aiohttp
 from msgspec.structs import replace
+from multidict import CIMultiDict
 from yarl import URL
 
 from acrawl.base import urls
@@ -74,27 +78,35 @@ class Fetcher:
         self._sinks = sinks
         self._quiet_time = QUIET_TIME if 0 < config.rate <= 0.5 / QUIET_TIME else 0
         self._connector = cast(Connector, session.connector)
-        self._issuers = Issuers(self._connector.intermediates, self._certificate_of, self._exchange)
+        self._issuers = Issuers(
+            self._connector.intermediates, self._certificate_of, self._fetch_issuer
+        )
 
     async def fetch(self, request: Request) -> Response:
         for hook in self._before_send:
             if (pending := hook(request)) is not None:
                 await pending
+        headers = self._credentials.headers(request)
+        if self._config.on_request:
+            headers = await self._credentials.after_hook(request, headers)
         started = time.perf_counter()
-        response = await self._exchange(request)
+        response = await self._exchange(request, headers)
         if response.lacks_issuer and await self._issuers.find(request):
-            response = await self._exchange(request)
+            response = await self._exchange(request, headers)
         response = replace(response, elapsed_ms=int((time.perf_counter() - started) * 10_000) / 10)
         for sink in self._sinks:
             sink(request, response)
         return response
 
-    async def _exchange(self, request: Request) -> Response:
+    async def _fetch_issuer(self, request: Request) -> Response:
+        return await self._exchange(request, self._credentials.headers(request))
+
+    async def _exchange(self, request: Request, headers: CIMultiDict[str]) -> Response:
         exchange = Exchange(request, self._credentials.proxy(request.target), self._quiet_time)
         response = Response(sent_at=time.time())
         try:
             async with asyncio.timeout(self._config.timeout):
-                answer = await self._send(request, exchange)
+                answer = await self._send(exchange, headers)
                 try:
                     response = _with_headers(response, answer, request.target)
                     self._credentials.keep_cookies(request, response)
@@ -106,8 +118,8 @@ class Fetcher:
                 return faults.explained(fault, exchange, response, self._config.timeout)
         return _judged(request, response)
 
-    async def _send(self, request: Request, exchange: Exchange) -> Answer:
-        headers, tls = self._credentials.headers(request), self._tls(exchange)
+    async def _send(self, exchange: Exchange, headers: CIMultiDict[str]) -> Answer:
+        request, tls = exchange.request, self._tls(exchange)
         is_plain = request.method == "GET" and not (
             exchange.proxy or request.data or request.needs_new_connection
         )

@@ -31,7 +31,8 @@ def row(name):
     typed = f"{flag} {option.metavar}" if option.metavar else flag
     meaning = option.help.replace("*", r"\*").replace("|", r"\|")
     remote = "yes" if option.remote else ""
-    return f"| `{typed}` | `{name}` | {shown_default(name, default)} | {meaning} | {remote} |\n"
+    typed = "" if option.flag == "" else f"`{typed}`"
+    return f"| {typed} | `{name}` | {shown_default(name, default)} | {meaning} | {remote} |\n"
 
 
 def tables():

@@ -75,7 +75,7 @@ def _hosts(value: str | Collection[str]) -> tuple[str, ...]:
     return tuple(hosts)
 
 
-def _header_value(value: str) -> str:
+def header_value(value: str) -> str:
     # The message never shows the value: it may be a secret.
     if not isinstance(value, str) or re.search(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]", value):
         raise ValueError("a header's value is one line of text")
@@ -90,7 +90,7 @@ def _headers(value: Mapping[str, str] | str | Collection[str]) -> dict[str, str]
         value = dict(line.split(":", 1) for line in lines)
     if not all(isinstance(name, str) and _TOKEN.fullmatch(name.strip()) for name in value):
         raise ValueError("a header's name is one word, as in 'Name: value'")
-    return {name.strip().title(): _header_value(text) for name, text in value.items()}
+    return {name.strip().title(): header_value(text) for name, text in value.items()}
 
 
 def proxy_url(value: str) -> str:
@@ -113,6 +113,12 @@ def _handlers(value: Mapping[Any, Handler]) -> dict[urls.Pattern, Handler]:
     return dict(value)
 
 
+def _function(value: Handler) -> Handler:
+    if not callable(value):
+        raise ValueError("expected a function")
+    return value
+
+
 def _schema(value: Mapping[str, Any] | str | PathLike[str]) -> dict[str, Any]:
     if isinstance(value, Mapping):
         return dict(value)
@@ -133,7 +139,7 @@ class Option:
     #: Turns what a user gave into the field's value; its parameter's type is what users may give.
     #: Without it, the field's type does both.
     parse: Callable[[Any], Any] | None = None
-    #: The command's spelling, where that is not the field's name.
+    #: The command's spelling, where that is not the field's name. Empty for the library alone.
     flag: str | None = None
     #: Whether a stranger may set it, through the service or MCP.
     remote: bool = False
@@ -267,7 +273,7 @@ class Config:
 
     user_agent: str = _option(
         f"acrawl/{__version__}", "Requests", "The User-Agent; its first word is matched in "
-        "robots.txt.", "TEXT", parse=_header_value, remote=True)
+        "robots.txt.", "TEXT", parse=header_value, remote=True)
     headers: Mapping[str, str] | None = _option(
         None, "Requests", "Send 'Name: value' to the seeds' hosts. May repeat.", "HEADER",
         parse=_headers, flag="-H --header", remote=True, secret=True)
@@ -276,6 +282,12 @@ class Config:
         remote=True)
     cookies: bool = _option(
         True, "Requests", "Keep cookies for the length of the crawl.", remote=True)
+    cookie_file: Path | None = _option(
+        None, "Requests", "Start with the cookies of a browser's or curl's cookies.txt.", "FILE",
+        parse=Path)
+    on_request: Handler | None = _option(
+        None, "Requests", "A function that may change a request's headers before each send.",
+        parse=_function, flag="")
     proxy: str | None = _option(
         None, "Requests", "An HTTP or SOCKS proxy. By default HTTP_PROXY, HTTPS_PROXY, ALL_PROXY "
         "and NO_PROXY decide.", "URL", parse=proxy_url, secret=True)
@@ -426,6 +438,7 @@ _NEEDS: Collection[tuple[str, str]] = (
     ("resume", "output"),
     ("retry_failed", "resume"),
     ("schema", "prompt"),
+    ("cookie_file", "cookies"),
 )
 
 

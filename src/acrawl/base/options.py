@@ -55,6 +55,8 @@ class Options(TypedDict, total=False):
     headers: Mapping[str, str] | str | Collection[str] | None
     header_host: str | Collection[str]
     cookies: bool
+    cookie_file: str | PathLike[str] | None
+    on_request: Callable[..., Any] | None
     proxy: str | None
     ca_file: str | PathLike[str] | None
     insecure: bool

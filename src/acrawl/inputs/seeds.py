@@ -17,6 +17,7 @@ from yarl import URL
 from acrawl.base import urls
 from acrawl.base.errors import InputError
 from acrawl.base.files import reading
+from acrawl.inputs.cookie_file import is_cookie_file
 from acrawl.inputs.delimited import (
     SAMPLE_ROWS,
     ZIP_START,
@@ -119,6 +120,8 @@ def _file_seeds(path: Path) -> Generator[str, None, None]:
             yield from _table_seeds(iter(read_sheet(start + file.read(), name, None).texts), name)
             return
         encoding, sample = decoded(start, name)
+        if is_cookie_file(sample):
+            raise InputError(f"{name} holds cookies, not URLs. Give it with --cookie-file.")
         file.seek(0)
         with io.TextIOWrapper(file, encoding, "replace", newline="") as text:
             lines = (line.lstrip("\ufeff") for line in text)

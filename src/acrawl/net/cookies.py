@@ -7,7 +7,7 @@ import calendar
 import math
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from email.utils import parsedate
 from functools import lru_cache
 
@@ -36,6 +36,8 @@ class Cookie(Struct, frozen=True):
     http_only: bool = False
     #: In seconds since the epoch.
     expires: float = math.inf
+    #: It is from the user's file, and so goes only where the user's other secrets may.
+    is_secret: bool = False
 
     @property
     def pair(self) -> str:
@@ -52,11 +54,12 @@ class Cookie(Struct, frozen=True):
 class CookieJar:
     """The cookies of one site. It is false while it is empty."""
 
-    __slots__ = ("_domains",)
+    __slots__ = ("_adopted", "_domains")
 
     def __init__(self) -> None:
         #: Each domain's cookies by name, path and `host_only`, the latest last.
         self._domains: dict[str, dict[tuple[str, str, bool], Cookie]] = {}
+        self._adopted: frozenset[str] = frozenset()
 
     def __bool__(self) -> bool:
         return bool(self._domains)
@@ -89,6 +92,14 @@ class CookieJar:
         if len(self._domains) > MAX_DOMAINS:
             del self._domains[next(iter(self._domains))]
 
+    def adopt(self, url: str, saved: Mapping[str, Iterable[Cookie]]) -> None:
+        """Take in the saved cookies of the URL's domains. Each domain's are taken only once."""
+        for domain in domains_of(urls.origin_of(url)):
+            if domain in saved and domain not in self._adopted:
+                self._adopted |= {domain}
+                for cookie in saved[domain]:
+                    self.add(cookie)
+
     def clear(self) -> None:
         self._domains.clear()
 
@@ -106,10 +117,12 @@ class CookieJar:
             and (domain == domains[0] or not cookie.host_only)
         ]
 
-    def header(self, url: str) -> str:
+    def header(self, url: str, with_secrets: bool = True) -> str:
         """The value of the Cookie header for a request to `url`."""
         path = urls.path_of(url).partition("?")[0]
         cookies = [cookie for cookie in self.for_origin(url) if cookie.matches_path(path)]
+        if not with_secrets:
+            cookies = [cookie for cookie in cookies if not cookie.is_secret]
         cookies.sort(key=lambda cookie: -len(cookie.path))
         return "; ".join([cookie.pair for cookie in cookies])
 

@@ -1,21 +1,35 @@
 """How one crawl presents itself to each host: headers, passwords, cookies, proxy and TLS."""
 
 import base64
+import inspect
 import ssl
 import urllib.parse
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from multidict import CIMultiDict
 from yarl import URL
 
 from acrawl.base import urls
-from acrawl.base.config import Config
-from acrawl.base.errors import InputError
+from acrawl.base.config import Config, header_value
+from acrawl.base.errors import InputError, OptionError
 from acrawl.net import tls
-from acrawl.net.messages import Request, Response
+from acrawl.net.addresses import is_private
+from acrawl.net.cookies import Cookie, CookieJar
+from acrawl.net.messages import Outgoing, Request, Response
 from acrawl.net.proxies import Proxies
 
 SECRET_HEADERS = ("Authorization", "Cookie")
+
+
+def _cookies_by_domain(file: Path) -> dict[str, list[Cookie]]:
+    from acrawl.inputs.cookie_file import read_cookies
+
+    cookies = defaultdict(list)
+    for cookie in read_cookies(file):
+        cookies[cookie.domain].append(cookie)
+    return dict(cookies)
 
 
 class Credentials:
@@ -28,6 +42,10 @@ class Credentials:
         self._logins: dict[str, str] = {}
         self._has_secret_header = any(name in (config.headers or ()) for name in SECRET_HEADERS)
         self._seed_hosts: set[str] = set()
+        self._saved_cookies = _cookies_by_domain(config.cookie_file) if config.cookie_file else {}
+        #: Whether the cookie file has a cookie for any seed so far. None before the first.
+        self._has_seed_cookie: bool | None = None
+        self._has_given_secrets = bool(config.headers or config.cookie_file or config.on_request)
         self._common = CIMultiDict(
             {
                 "User-Agent": config.user_agent,
@@ -43,6 +61,12 @@ class Credentials:
         """Keep a seed's `user:password@`, and give its URL without it."""
         url = self._keep_login(url)
         self.check_hosts([url])
+        if self._config.cookie_file and not self._has_seed_cookie:
+            host = urls.host_of(url)
+            twins = [f"https://{host}/"] + [f"https://www.{host}/"] * (
+                is_private(urls.name_of(url)) is None
+            )
+            self._has_seed_cookie = any(map(self._saved_for, twins))
         return url
 
     def check_hosts(self, seeds: Iterable[str]) -> None:
@@ -57,7 +81,18 @@ class Credentials:
 
     @property
     def has_credentials(self) -> bool:
-        return bool(self._logins or self._config.headers)
+        return self._has_given_secrets or bool(self._logins)
+
+    @property
+    def warning(self) -> str | None:
+        if self._has_seed_cookie is not False:
+            return None
+        return f"{self._config.cookie_file} has no cookie for the seeds, or only expired ones."
+
+    def _saved_for(self, url: str) -> list[Cookie]:
+        jar = CookieJar()
+        jar.adopt(url, self._saved_cookies)
+        return jar.for_origin(url)
 
     def _keep_login(self, url: str) -> str:
         """Remember a seed's `user:password@` for its origin, and give the URL without it."""
@@ -85,7 +120,25 @@ class Credentials:
     def proxy(self, url: str) -> URL | None:
         return self._proxy or self._proxies.for_url(url)
 
+    def _may_have_secrets(self, request: Request) -> bool:
+        """Whether the request goes to one of the crawl's own hosts, and not on http by a trick."""
+        config, site, host = self._config, request.site, request.host
+        is_subdomain = config.scope == "subdomains" and host.endswith("." + site.host)
+        is_named = host in config.allow_host or host in config.header_host
+        is_safe = not request.anonymous and (site.plain or request.target.startswith("https:"))
+        return is_safe and (is_named or (site.given and (host == site.host or is_subdomain)))
+
     def secrets(self, request: Request) -> Mapping[str, str]:
+        """All that tells whose request this is, for a cache to keep users apart by."""
+        secrets = self._secret_headers(request)
+        if self._has_given_secrets and self._may_have_secrets(request):
+            if saved := self._saved_cookies and self._saved_for(request.target):
+                secrets["cookie_file"] = "; ".join(cookie.pair for cookie in saved)
+            if hook := self._config.on_request:
+                secrets["on_request"] = getattr(hook, "__qualname__", type(hook).__qualname__)
+        return secrets
+
+    def _secret_headers(self, request: Request) -> dict[str, str]:
         """Those of the user's headers and passwords that may go with this request."""
         if request.anonymous or not self.has_credentials:
             return {}
@@ -107,10 +160,28 @@ class Credentials:
             return self._common
         headers = self._common.copy()
         headers.update(request.headers or {})
-        headers.update(self.secrets(request))
-        if jar and (cookies := jar.header(request.target)):
+        headers.update(self._secret_headers(request))
+        if jar is not None and (cookies := self._cookie_header(jar, request)):
             headers["Cookie"] = "; ".join([*headers.getall("Cookie", ()), cookies])
         return headers
+
+    def _cookie_header(self, jar: CookieJar, request: Request) -> str:
+        with_secrets = bool(self._saved_cookies) and self._may_have_secrets(request)
+        if with_secrets:
+            jar.adopt(request.target, self._saved_cookies)
+        return jar.header(request.target, with_secrets) if jar else ""
+
+    async def after_hook(self, request: Request, headers: CIMultiDict[str]) -> CIMultiDict[str]:
+        """The headers as `on_request` leaves them. Its changes are taken for secrets."""
+        assert self._config.on_request
+        outgoing = Outgoing(request.target, request.method, headers.copy())
+        if inspect.isawaitable(pending := self._config.on_request(outgoing)):
+            await pending
+        try:
+            changed = CIMultiDict([(n, header_value(v)) for n, v in outgoing.headers.items()])
+        except ValueError as error:
+            raise OptionError("on_request", str(error)) from None
+        return changed if self._may_have_secrets(request) else headers
 
     def keep_cookies(self, request: Request, response: Response) -> None:
         if "Set-Cookie" in response.headers and self._config.cookies and request.cookies:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, MutableMapping
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -152,6 +152,14 @@ class Request(Struct, kw_only=True):
             self.anonymous = True
         self.target, self.host = url, urls.host_of(url)
         self.retries, self.needs_new_connection, self.response = 0, False, None
+
+
+class Outgoing(Struct):
+    """What `on_request` is given. Only a change to `headers` counts."""
+
+    url: str
+    method: str
+    headers: MutableMapping[str, str]
 
 
 class PageRequest(Request, kw_only=True):

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import click
@@ -38,11 +40,19 @@ class CrawlCommand(click.Command):
         super().__init__(*args, **kwargs)
         self.defaults = dict(defaults or {})
         self.shared = [
-            name for name, option in OPTIONS.items() if not {name, option.group} & set(without)
+            name
+            for name, option in OPTIONS.items()
+            if option.flag != "" and not {name, option.group} & set(without)
         ]
         self.params += [
             _option(name, self.defaults.get(name, FIELDS[name].default)) for name in self.shared
         ]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        for word, following in zip(args, [*args[1:], ""], strict=False):
+            if word.startswith("--cookies=") or (word == "--cookies" and _holds_cookies(following)):
+                raise click.UsageError("--cookies takes no value. Give a file with --cookie-file.")
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         given = dict(self.defaults)
@@ -69,6 +79,16 @@ class CrawlCommand(click.Command):
         for group, rows in groups.items():
             with formatter.section(group):
                 formatter.write_dl(rows)
+
+
+def _holds_cookies(name: str) -> bool:
+    from acrawl.inputs.cookie_file import is_cookie_file
+
+    with suppress(OSError):
+        if Path(name).is_file():
+            with open(name, encoding="utf-8-sig", errors="replace") as file:
+                return is_cookie_file(file.read(4096))
+    return False
 
 
 def shown_default(name: str, default: Any) -> str:

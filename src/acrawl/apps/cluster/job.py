@@ -40,7 +40,7 @@ _JOINING = {
     "reseed": "Run with --max-depth 0 first, and add each redirect_to to the seeds",
     "check_links": "Crawl first, then give the links as seeds with --max-depth 0",
 }
-_FILE_OPTIONS = ("exclude_from", "ca_file", "cache")
+_FILE_OPTIONS = ("exclude_from", "ca_file", "cookie_file", "cache")
 
 
 class ClusterCrawl:
