@@ -10,13 +10,11 @@ from selectolax.lexbor import LexborNode
 
 from acrawl.base import urls
 from acrawl.base.parser import parse_html
-from acrawl.content.html.nodes import Attributes, is_hidden
+from acrawl.content.html.nodes import Attributes
 from acrawl.content.html.reading import Reading, read
 from acrawl.content.html.resolving import resolve_all
 from acrawl.content.html.shadow import attach_shadow_roots
 from acrawl.content.html.text import block_text, by_tag_id, squeeze
-
-__all__ = ["Attributes", "Document", "is_hidden"]
 
 #: The elements that one pass over a tree collects, by kind. A selector for this many is slower.
 _KINDS = {

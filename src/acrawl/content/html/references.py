@@ -9,7 +9,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from acrawl.base import urls
 from acrawl.base.page import Record
 from acrawl.content.html import soft_404
-from acrawl.content.html.document import Attributes, Document
+from acrawl.content.html.document import Document
+from acrawl.content.html.nodes import Attributes
 from acrawl.content.html.text import squeeze
 
 MAX_LINK_TEXT = 200

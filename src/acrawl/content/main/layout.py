@@ -12,7 +12,7 @@ from itertools import accumulate, islice
 import msgspec
 from selectolax.lexbor import LexborNode
 
-from acrawl.content.html.document import Attributes, is_hidden
+from acrawl.content.html.nodes import Attributes, is_hidden
 from acrawl.content.html.text import BLOCKS, INVISIBLE
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
