@@ -48,6 +48,7 @@ from acrawl.workers import Workers
 
 if TYPE_CHECKING:
     from acrawl.render.renderer import RenderStage
+    from acrawl.storage.warc import Warc
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ class Engine:
         self._is_fetch = is_fetch
         self._credentials = credentials = Credentials(config, shared.proxies)
         self._previous = previous = _open_previous(config, stack)
+        self._warc = _open_warc(config, credentials, stack)
         cache = (
             stack.enter_context(closing(Cache(config, credentials, stats)))
             if config.cache
@@ -130,9 +132,11 @@ class Engine:
 
     def _new_fetcher(self) -> Fetcher:
         previous, cache = self._previous, self._scheduler.cache
-        # A page's HTML can stay the same while what its scripts bring has changed.
-        before_send = [previous.make_conditional] if previous and not self._renderer else []
-        sinks = [cache.put] if cache else []
+        # A page's HTML can stay the same while what its scripts bring has changed, and an archive
+        # needs the page itself.
+        needs_bodies = self._renderer or self._warc
+        before_send = [previous.make_conditional] if previous and not needs_bodies else []
+        sinks = [sink.put for sink in (cache, self._warc) if sink]
         return Fetcher(self._shared.session, self.config, self._credentials, before_send, sinks)
 
     def _new_comparison(self, previous: PreviousCrawl) -> Stage:
@@ -203,11 +207,15 @@ class Engine:
             self._stats.warn(warning)
         if self._previous:
             await _in_steps(self._previous.read())
+        if self._warc and self.config.resume:
+            await _in_steps(self._warc.find_end())
         pipeline = await self._open_pipeline()
         if self._file and self._file.is_regular and self.config.resume:
             await _in_steps(self._resume(self._file, invalid_seeds))
         elif self._file:
             self._file.keep(0)
+        if self._warc:
+            self._warc.start()
         self._stack.push_async_callback(self._stop)
         await _in_steps(self.frontier.start())
         for seed in invalid_seeds:
@@ -266,6 +274,14 @@ def _open_output(config: Config, stack: AsyncExitStack) -> CrawlFile | None:
     if config.output is None:
         return None
     return stack.enter_context(closing(CrawlFile(config.output, config.resume, config.overwrite)))
+
+
+def _open_warc(config: Config, credentials: Credentials, stack: AsyncExitStack) -> "Warc | None":
+    if config.warc is None:
+        return None
+    from acrawl.storage.warc import Warc
+
+    return stack.enter_context(closing(Warc(config.warc, config, credentials)))
 
 
 def _open_previous(config: Config, stack: AsyncExitStack) -> PreviousCrawl | None:

@@ -180,6 +180,9 @@ class Config:
         False, "Output", "Replace files that exist.")
     save_files: Path | None = _option(
         None, "Output", "Keep each PDF or other file in this folder.", "DIR", parse=Path)
+    warc: Path | None = _option(
+        None, "Output", "Also write each exchange to this .warc.gz or .warc, without secrets.",
+        "FILE", parse=Path, remembered=True)
 
     extract: Sequence[str] = _option(
         (), "Record", f"Add parts to the default meta,text: {', '.join(list(PARTS)[2:])}.", "PARTS",

@@ -16,6 +16,7 @@ class Options(TypedDict, total=False):
     retry_failed: bool
     overwrite: bool
     save_files: str | PathLike[str] | None
+    warc: str | PathLike[str] | None
     extract: str | Collection[str]
     omit: str | Collection[str]
     full_page: bool

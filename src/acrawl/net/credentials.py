@@ -165,6 +165,13 @@ class Credentials:
             headers["Cookie"] = "; ".join([*headers.getall("Cookie", ()), cookies])
         return headers
 
+    def public_headers(self, request: Request) -> dict[str, str]:
+        """Those of a request's headers that are the same for every user, and so hold no secret."""
+        replaced = {
+            name.title() for name in (*(request.headers or ()), *self._secret_headers(request))
+        }
+        return {name: value for name, value in self._common.items() if name not in replaced}
+
     def _cookie_header(self, jar: CookieJar, request: Request) -> str:
         with_secrets = bool(self._saved_cookies) and self._may_have_secrets(request)
         if with_secrets:

@@ -24,7 +24,7 @@ class Downloads:
 
     def __init__(self, config: Config) -> None:
         self._page_size, self._file_size = config.max_size, config.max_file_size
-        self._reads, self._saves = config.reads_documents, config.save_files is not None
+        self._reads, self._saves = config.reads_documents, bool(config.save_files or config.warc)
         self._lacks_extra = config.lacks_documents_extra
         self._wants_files = self._reads or self._saves
         #: Crawls in which this is the same pass over the same files.

@@ -90,7 +90,7 @@ class Cache:
         return hashlib.sha256(msgspec.json.encode(facts)).digest()
 
     def get(self, request: Request) -> Response | None:
-        if self._config.since:
+        if self._config.since or self._config.warc:
             return None
         try:
             stored = self._stored(request)

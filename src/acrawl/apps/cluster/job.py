@@ -235,6 +235,8 @@ def _check(config: Config, address: str) -> None:
         if getattr(config, option):
             problem = "cannot be combined with --dask, since two workers could reach one host"
             raise OptionError(option, f"{problem}. {way_out}")
+    if config.warc:
+        raise OptionError("warc", "cannot be combined with --dask: workers cannot share its file")
     if config.cache and address != LOCAL:
         raise OptionError("cache", "works only with --dask local: machines cannot share its file")
     if config.since and config.output.resolve() in (old := config.since.resolve(), old.parent):
