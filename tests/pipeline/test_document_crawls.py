@@ -219,7 +219,7 @@ async def test_the_cache_holds_a_document_once_one_was_read(site, tmp_path):
 async def test_a_resumed_crawl_treats_documents_as_it_began(site, tmp_path, documents):
     options = {"output": tmp_path / "crawl.jsonl", "extract": "markdown"}
     await crawled(site.url(), max_pages=1, documents=documents, **options)
-    with pytest.raises(acrawl.OptionError, match="must be resumed"):
+    with pytest.raises(acrawl.OptionError, match=r"documents: .* was started with"):
         await crawled(site.url(), resume=True, documents=not documents, **options)
     await crawled(site.url(), resume=True, **options)
     pages = by_path(acrawl.load(options["output"]))
