@@ -36,6 +36,7 @@ from acrawl.net.messages import (
     Response,
     header_text,
 )
+from acrawl.net.protocol import OutOfStepError
 
 #: How much of an error page is read, to tell a bot wall from a plain refusal.
 ERROR_PAGE_SIZE = 256 * 1024
@@ -114,7 +115,8 @@ class Fetcher:
                 finally:
                     answer.release()
         except faults.FAULTS as fault:
-            if (response.status or 0) < 400:  # else the status has said what matters
+            # An error's status has said what matters, if it is the answer to this request.
+            if (response.status or 0) < 400 or isinstance(fault, OutOfStepError):
                 return faults.explained(fault, exchange, response, self._config.timeout)
         return _judged(request, response)
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sites import command, links
-from wire import OK, QUICK, RESET, crawled, fetched, sized
+from wire import OK, QUICK, RESET, crawled, fetched, sized, tls_for
 
 import acrawl
 from acrawl.net.http1 import ResponseParser
@@ -125,14 +125,29 @@ async def test_late_bytes_that_come_with_the_next_answer_cost_no_page(serve_byte
         assert [(await client.fetch(server.url(p))).text for p in ("/a", "/b")] == ["/a", "/b"]
 
 
-@pytest.mark.parametrize("pause", [[], [0.05]])
-async def test_a_body_that_a_reset_ends_is_retried_and_then_an_error(serve_bytes, pause):
-    server = await serve_bytes(lambda path: [OK + b"\r\n<p>the first half", *pause, RESET])
-    page = await fetched(server, retries=1, **ALONE)
+@pytest.mark.parametrize(("pause", "is_secure"), [([], False), ([0.05], False), ([], True)])
+async def test_a_body_that_a_reset_ends_is_retried_and_then_an_error(
+    serve_bytes, tmp_path, pause, is_secure
+):
+    steps = [OK + b"\r\n<p>the first half", *pause, RESET]
+    context, ca_file = tls_for(tmp_path, "127.0.0.1")
+    server = await serve_bytes(lambda path: steps, ssl=context if is_secure else None)
+    page = await fetched(server, retries=1, ca_file=ca_file, **ALONE)
     assert (page.error, page.text, server.paths) == ("body", None, ["/", "/"])
     # The command has another event loop, which can take a reset for a plain end.
-    result = await command("run", server.url(), "--retries", 0, "--no-robots", "--no-sitemap-xml")
+    alone = ("--no-robots", "--no-sitemap-xml", "--outage-wait", 0)
+    result = await command("run", server.url(), "--retries", 0, "--ca-file", ca_file, *alone)
     assert [record["error"] for record in result.records] == ["body"]
+
+
+async def test_a_late_error_page_is_not_held_against_the_next_url(serve_bytes):
+    def answer(path):
+        late = [b"HTTP/1.1 404 No\r\nContent-Length: 2\r\n\r\nn", 0.05, b"o" + sized("<p>/b")]
+        return late if server.connections == 1 and path == "/b" else [sized(f"<p>{path}")]
+
+    server = await serve_bytes(answer)
+    async with acrawl.Client(**QUICK | ALONE) as client:
+        assert [(await client.fetch(server.url(p))).text for p in ("/a", "/b")] == ["/a", "/b"]
 
 
 @given(st.data())

@@ -11,7 +11,7 @@ from wire import PUBLIC, QUICK, closed_port, crawled, fetched, own_dns, play_pub
 import acrawl
 
 
-class Socks5:
+class Socks:
     """Joins each connection to `site`, wherever it was meant to go, and notes where that was."""
 
     def __init__(self):
@@ -20,12 +20,15 @@ class Socks5:
     async def serve(self, reader, writer):
         self.tasks.append(asyncio.current_task())
         with suppress(OSError, EOFError):
-            if await self._greet(reader, writer):
+            if await reader.readexactly(1) == b"\4":
+                self.asked.append(socket.inet_ntoa((await reader.readexactly(8))[3:7]))
+                writer.write(b"\0\x5a" + bytes(6))
+                await self._pipe(reader, writer)
+            elif await self._greet(reader, writer):
                 await self._join(reader, writer)
         writer.close()
 
     async def _greet(self, reader, writer):
-        await reader.readexactly(1)
         await counted(reader)
         writer.write(b"\5\2" if self.login else b"\5\0")
         if not self.login:
@@ -43,8 +46,11 @@ class Socks5:
         await reader.readexactly(2)
         writer.write((b"\5\0" if self.site else b"\5\4") + b"\0\1" + bytes(6))
         if self.site:
-            far_reader, far_writer = await asyncio.open_connection(*self.site.runner.addresses[0])
-            await asyncio.gather(pipe(reader, far_writer), pipe(far_reader, writer))
+            await self._pipe(reader, writer)
+
+    async def _pipe(self, reader, writer):
+        far_reader, far_writer = await asyncio.open_connection(*self.site.runner.addresses[0])
+        await asyncio.gather(pipe(reader, far_writer), pipe(far_reader, writer))
 
 
 async def counted(reader):
@@ -66,7 +72,7 @@ def names(monkeypatch):
 
 @pytest.fixture
 async def socks(serve):
-    proxy = Socks5()
+    proxy = Socks()
     proxy.site = await serve({"/": links("/a", title="far"), "/a": links()})
     async with await asyncio.start_server(proxy.serve, "127.0.0.1", 0) as server:
         proxy.address = f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
@@ -116,9 +122,10 @@ async def test_a_tunnel_and_a_direct_connection_never_stand_in_for_each_other(so
     assert titles == ["near", "far"] * 2
 
 
-async def test_all_proxy_may_name_one(socks, monkeypatch):
-    monkeypatch.setattr("os.environ", {"ALL_PROXY": f"socks5h://{socks.address}"})
-    assert (await fetched("http://site.test:81/")).title == "far"
+@pytest.mark.parametrize("scheme", ["socks5h", "socks4", "socks"])
+async def test_all_proxy_may_name_one(socks, monkeypatch, scheme):
+    monkeypatch.setattr("os.environ", {"ALL_PROXY": f"{scheme}://{socks.address}/"})
+    assert (await fetched("http://site.test/", upgrade_https=False)).title == "far"
 
 
 async def test_a_failure_names_the_proxy_and_not_its_password(socks):

@@ -3,6 +3,7 @@
 import base64
 import inspect
 import ssl
+import time
 import urllib.parse
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -15,8 +16,7 @@ from acrawl.base import urls
 from acrawl.base.config import Config, header_value
 from acrawl.base.errors import InputError, OptionError
 from acrawl.net import tls
-from acrawl.net.addresses import is_private
-from acrawl.net.cookies import Cookie, CookieJar
+from acrawl.net.cookies import Cookie, CookieJar, domains_of
 from acrawl.net.messages import Outgoing, Request, Response
 from acrawl.net.proxies import Proxies
 
@@ -62,11 +62,7 @@ class Credentials:
         url = self._keep_login(url)
         self.check_hosts([url])
         if self._config.cookie_file and not self._has_seed_cookie:
-            host = urls.host_of(url)
-            twins = [f"https://{host}/"] + [f"https://www.{host}/"] * (
-                is_private(urls.name_of(url)) is None
-            )
-            self._has_seed_cookie = any(map(self._saved_for, twins))
+            self._has_seed_cookie = self._has_cookie_for(url)
         return url
 
     def check_hosts(self, seeds: Iterable[str]) -> None:
@@ -89,10 +85,13 @@ class Credentials:
             return None
         return f"{self._config.cookie_file} has no cookie for the seeds, or only expired ones."
 
-    def _saved_for(self, url: str) -> list[Cookie]:
-        jar = CookieJar()
-        jar.adopt(url, self._saved_cookies)
-        return jar.for_origin(url)
+    def _has_cookie_for(self, seed: str) -> bool:
+        cookies = self._saved_for(seed, "www." + urls.name_of(seed))
+        return any(cookie.expires > time.time() for cookie in cookies)
+
+    def _saved_for(self, url: str, *other_domains: str) -> list[Cookie]:
+        domains = (*domains_of(urls.origin_of(url)), *other_domains)
+        return [cookie for domain in domains for cookie in self._saved_cookies.get(domain, ())]
 
     def _keep_login(self, url: str) -> str:
         """Remember a seed's `user:password@` for its origin, and give the URL without it."""
@@ -132,7 +131,7 @@ class Credentials:
         """All that tells whose request this is, for a cache to keep users apart by."""
         secrets = self._secret_headers(request)
         if self._has_given_secrets and self._may_have_secrets(request):
-            if saved := self._saved_cookies and self._saved_for(request.target):
+            if saved := self._saved_for(request.target):
                 secrets["cookie_file"] = "; ".join(cookie.pair for cookie in saved)
             if hook := self._config.on_request:
                 secrets["on_request"] = getattr(hook, "__qualname__", type(hook).__qualname__)
