@@ -21,8 +21,9 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from acrawl.content.main import features, names
-from acrawl.content.main.choice import choose, manual_body
+from acrawl.content.main.choice import choose
 from acrawl.content.main.features import Guess, Predictor, Scorer, Survey
+from acrawl.content.main.manual import manual_body
 from acrawl.content.main.model import STEP, Leaf, Model, Weights
 from benchmarks.quality import segments, wcxb
 from benchmarks.quality.content_examples import Example, Page, example_of

@@ -25,6 +25,7 @@ def jsonld(data):
         (jsonld({"@graph": [{"author": {"@id": "#a"}}, {"@id": "#a", "name": "Ann"}]}), "Ann"),
         (jsonld({"mainEntity": {"author": {"name": "Ann"}}}), "Ann"),
         (jsonld({"@type": "Review", "author": "Ann"}), None),
+        (jsonld({"author": "Von Miller"}), "Von Miller"),
         ('<meta name="Author" content=" Ann  Lee ">', "Ann Lee"),
         ('<meta property="article:author" content="https://social.test/ann">', None),
         ('<p class="byline">By <a href="/ann">Ann Lee</a> on March 3, 2024</p>', "Ann Lee"),
@@ -126,6 +127,7 @@ def test_the_language_settles_what_is_ambiguous(line, lang, published):
         ("Publié par Ann Lee le 14 août 2019", "Ann Lee"),
         ("Автор: Анна Ли, 14 августа 2019", "Анна Ли"),
         ('<a href="/author/ann/">Ann Lee</a> · 14 Aug 2019', "Ann Lee"),
+        ("By Date<br>14 August 2019", None),
         ("By the river<br>14 August 2019", None),
     ],
 )

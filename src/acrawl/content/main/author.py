@@ -32,13 +32,15 @@ _BYLINE = re.compile(rf"(?:^|[\d|·•/,–—-]\ ){_BY}(?P<name>.+)", re.I | re
 _MAY_BE_BY = re.compile(
     rb"(?:[Bb]y|BY|[Vv]on|[Pp][ao]r|[Dd]oor|rzez|di|a[vf])[^a-z]|by|:|\xef\xbc\x9a"
 )
+#: `Von Miller` is a name, though `Von Ann Lee` is a byline.
+_SHORT_NAME = re.compile(r"(?:Von|Par|Por|Door) \S+")
 _AFTER_NAME = re.compile(
     r"\s+(?:[–—/-]|on|in|am|le|el|em|updated|published|last)(?:\s.*|$)|\s*[|·•(].*|[\s,]+\d.*", re.I
 )
 _NOT_NAME = re.compile(r"://|^[/#]|^(?:about|authors?|posted|written|view|more|follow)\b", re.I)
 _PARTICLES = frozenset("and und et y e i en & de del da di du la van von der den al bin".split())  # noqa: SIM905
 _PROFILE = re.compile(r"/(?:aut(?:h?or(?:s|en|es)?|eurs?))/[^/]")
-_LONGEST_NAME = 120
+_LONGEST_NAME, _LONGEST_LINK, _MOST_WORDS = 120, 40, 12
 
 
 def author(page: Masthead) -> str | None:
@@ -85,23 +87,23 @@ def _in_block(block: Part, page: Masthead) -> Iterator[str]:
     elif _MAY_BE_BY.search(block.text):
         for match in _BYLINE.finditer(block_text(block.nodes)):
             name = _before_details(match["name"], page.language)
-            if name in links or _is_capitalised(name):
+            if name in links or (block.tag != "h2" and _is_capitalised(name)):
                 yield name
 
 
 def _is_profile(text: str, link: LexborNode) -> bool:
     get = link.attrs.sget
-    return 0 < len(text) < 40 and ("author" in get("rel") or bool(_PROFILE.search(get("href"))))
+    return 0 < len(text) < _LONGEST_LINK and (
+        "author" in get("rel") or bool(_PROFILE.search(get("href")))
+    )
 
 
 def _is_capitalised(name: str) -> bool:
     """Whether this can be a name, and not the rest of a sentence such as `By the river`."""
     words = name.split()
-    return (
-        0 < len(words) <= 12
-        and not words[0][0].islower()
-        and all(not w[0].islower() or w in _PARTICLES for w in words)
-    )
+    if not words or words[0][0].islower() or (len(words) == 1 and name.isascii()):
+        return False
+    return len(words) <= _MOST_WORDS and all(not w[0].islower() or w in _PARTICLES for w in words)
 
 
 def _marked(page: Masthead) -> Iterator[str]:
@@ -120,5 +122,6 @@ def _before_details(text: str, language: str) -> str:
 
 
 def _name(text: str) -> str | None:
-    name = _STARTS_WITH_BY.sub("", squeeze(html.unescape(text))).strip(" ,")
+    name = squeeze(html.unescape(text)).strip(" ,")
+    name = name if _SHORT_NAME.fullmatch(name) else _STARTS_WITH_BY.sub("", name)
     return name if any(map(str.isalpha, name)) and not _NOT_NAME.search(name) else None

@@ -1,69 +1,23 @@
 """Which blocks to keep: the model's opinion, within rules that hold on every page."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import accumulate, compress
+from itertools import accumulate, compress, count
 
 from acrawl.content.main import labels
 from acrawl.content.main.features import Survey
-from acrawl.content.main.layout import HEADINGS, Layout, Part, covered
-from acrawl.content.main.names import EXTRA, PLAIN, UNWANTED, rank
+from acrawl.content.main.layout import HEADINGS, TEXT_TAGS, Part, covered
+from acrawl.content.main.manual import is_manual
+from acrawl.content.main.names import MUCH, PLAIN, UNWANTED, rank
 
-_TEXT_TAGS = HEADINGS.union(
-    ("p", "pre", "blockquote", "footer", "figcaption"),
-    ("table", "td", "th", "ul", "ol", "li", "dt", "dd"),
-)
 #: A box is an article if this much of its text is kept.
 _NEARLY_ALL = 0.8
 _LISTS = frozenset({"ul", "ol", "dl", "tbody"})
-_FEW_BLOCKS = 20
-_TINY = 400
-#: A part with this share of the content is not furniture, whatever its name.
-_MUCH = 0.4
+#: A page with no more than these blocks, or this size, has little room for anything but content.
+_FEW_BLOCKS, _TINY = 20, 400
+#: The blocks at the end in which a plea is looked for.
 _LAST_FEW = 4
+#: Code and definitions are a sign of a manual that does not name its generator.
 _TECHNICAL = frozenset({"pre", "dt"})
-_MANUAL_MAKERS = re.compile(
-    r"doc|sphinx|doxygen|(?:md|git)book|v(?:it|u)epress|antora|publican|makeinfo|texi2", re.I
-)
-
-
-def manual_body(layout: Layout, meta: Mapping[str, str]) -> list[bool] | None:
-    """Whether to keep each block, if this is a manual with an evident body. That needs no model."""
-    if not _is_manual(meta) or (body := _evident_body(layout)) is None:
-        return None
-    blocks = layout.blocks
-    before = [0, *accumulate([block.size for block in blocks])]
-    extras = [
-        part
-        for box in layout.boxes
-        for part in box.children
-        if rank(part.names) == EXTRA and before[part.end] - before[part.start] < _MUCH * before[-1]
-    ]
-    return [
-        body.start <= block.start < body.end and (not is_extra or _is_text(block))
-        for block, is_extra in zip(blocks, covered(extras, len(blocks)), strict=True)
-    ]
-
-
-def _evident_body(layout: Layout) -> Part | None:
-    """The `main` or its titled `article`, or the one part between DocBook's navigation bars."""
-    root = layout.boxes[0]
-    if root in layout.landmarks["main"]:
-        titles = [block for block in layout.blocks if block.tag == "h1"]
-        articles = layout.landmarks["article"]
-        return (
-            articles[0]
-            if len(articles) == 1 and titles and _holds(articles[0], titles[0])
-            else root
-        )
-    parts = root.children
-    return parts[1] if len(parts) == 3 and "navheader" in parts[0].names else None
-
-
-def _is_text(block: Part) -> bool:
-    if block.is_link:
-        return block.tag in HEADINGS or block.tag == "p"
-    return block.tag in _TEXT_TAGS or block.size > labels.LONGEST
 
 
 def choose(survey: Survey, chances: list[float], meta: Mapping[str, str]) -> list[bool]:
@@ -72,7 +26,7 @@ def choose(survey: Survey, chances: list[float], meta: Mapping[str, str]) -> lis
     frame = _frame(survey)
     standing = _standing(survey, chances, frame)
     keep = _likely(survey, chances, standing)
-    if _is_manual(meta):
+    if is_manual(meta):
         whole = _whole(survey, keep, frame)
         # Within the body of a manual, `related` and `sidebar` name parts of the text.
         is_body = frame or whole.stop < len(blocks)
@@ -84,7 +38,7 @@ def choose(survey: Survey, chances: list[float], meta: Mapping[str, str]) -> lis
     for block in reversed(blocks[survey.title.start if survey.title else 0 : -1]):
         if keep[block.end] and block.tag in HEADINGS:
             keep[block.start] |= standing[block.start] == PLAIN
-    if not _is_manual(meta):
+    if not is_manual(meta):
         _trim(survey, keep)
     return keep
 
@@ -122,7 +76,7 @@ def _missing(
 
 
 def _is_paragraph(block: Part) -> bool:
-    return block.size > labels.LONGEST and block.tag in _TEXT_TAGS and not block.is_link
+    return block.size > labels.LONGEST and block.tag in TEXT_TAGS and not block.is_link
 
 
 def _trim(survey: Survey, keep: list[bool]) -> None:
@@ -139,10 +93,6 @@ def _trim(survey: Survey, keep: list[bool]) -> None:
         keep[block.start] = False
 
 
-def _is_manual(meta: Mapping[str, str]) -> bool:
-    return bool(_MANUAL_MAKERS.search(meta.get("generator", "")))
-
-
 def _is_promoted(meta: Mapping[str, str]) -> bool:
     """Pages made to be shared have promotions between their parts. Others can be taken whole."""
     return any(name.startswith(("og:", "twitter:")) for name in meta)
@@ -156,16 +106,12 @@ def _frame(survey: Survey) -> Part | None:
     return landmarks["article"][0] if len(landmarks["article"]) == 1 else None
 
 
-def _holds(outer: Part, inner: Part | None) -> bool:
-    return inner is not None and outer.start <= inner.start and inner.end <= outer.end
-
-
 def _standing(survey: Survey, chances: list[float], frame: Part | None) -> list[int]:
     """For each block, the worst rank among the names around it."""
     blocks, boxes = survey.layout.blocks, survey.layout.boxes
     mass = [0.0, *accumulate([b.size * p for b, p in zip(blocks, chances, strict=True)])]
     # On a page that says next to nothing, one line of a sidebar is a large share.
-    much = min(max(_MUCH * mass[-1], labels.LONGEST), _NEARLY_ALL * mass[-1])
+    much = min(max(MUCH * mass[-1], labels.LONGEST), _NEARLY_ALL * mass[-1])
     standing = [PLAIN] * len(blocks)
     ranks = {boxes[0]: PLAIN}
     for box in boxes:
@@ -175,10 +121,10 @@ def _standing(survey: Survey, chances: list[float], frame: Part | None) -> list[
             # Names such as `has-sidebar` and `tag-cookies` are put on the content itself.
             if (
                 own <= outer
-                or _holds(part, survey.title)
+                or part.holds(survey.title)
                 or (
                     mass[part.end] - mass[part.start] > much
-                    and (frame is None or _holds(frame, part) or _holds(part, frame))
+                    and (frame is None or frame.holds(part) or part.holds(frame))
                 )
             ):
                 own = outer
@@ -215,9 +161,7 @@ def _gaps(survey: Survey, keep: list[bool]) -> list[int]:
     for box in sorted(survey.layout.boxes, key=lambda box: box.start):
         kept = kept_before[box.end] - kept_before[box.start]
         if box.start >= done and kept >= _NEARLY_ALL * survey.size(box):
-            gaps += [
-                n for n in _kept_span(keep, box) if not keep[n] and blocks[n].tag in _TEXT_TAGS
-            ]
+            gaps += [n for n in _kept_span(keep, box) if not keep[n] and blocks[n].tag in TEXT_TAGS]
             done = box.end
     # Dates, credits and captions stand between the title and the story, so the model decides there.
     story = (block for block in compress(blocks, keep) if block.tag not in HEADINGS)
@@ -250,12 +194,15 @@ def _lost_items(survey: Survey, keep: list[bool]) -> Iterator[int]:
 
 
 def _lost_tables(survey: Survey, keep: list[bool]) -> Iterator[int]:
-    """The blocks of a table that stands between two kept paragraphs, however large it is."""
-    for box in survey.layout.boxes:
-        if box.tag == "tbody" and box.start and box.end < len(keep):
-            around = survey.layout.blocks[box.start - 1], survey.layout.blocks[box.end]
-            if all(keep[block.start] and block.tag in _TEXT_TAGS for block in around):
-                yield from range(box.start, box.end)
+    """The blocks of the tables that stand between two kept paragraphs, however large they are."""
+    blocks = survey.layout.blocks
+    tables = [
+        box
+        for box in survey.layout.boxes
+        if box.tag == "tbody" and 0 < box.start < box.end < len(blocks)
+        if all(keep[n] and blocks[n].tag in TEXT_TAGS for n in (box.start - 1, box.end))
+    ]
+    return compress(count(), covered(tables, len(blocks)))
 
 
 def _whole(survey: Survey, keep: list[bool], frame: Part | None) -> range:

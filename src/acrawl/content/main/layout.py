@@ -16,6 +16,10 @@ from acrawl.content.html.nodes import Attributes, is_hidden
 from acrawl.content.html.text import BLOCKS, INVISIBLE
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+TEXT_TAGS = HEADINGS.union(
+    ("p", "pre", "blockquote", "footer", "figcaption"),
+    ("table", "td", "th", "ul", "ol", "li", "dt", "dd"),
+)
 _INLINE = frozenset(
     """a abbr acronym b bdi bdo big br cite code data del dfn em font i img ins kbd label mark math
     mjx-container nobr picture q ruby s samp small span strike strong sub sup time tt u var
@@ -62,6 +66,9 @@ class Part(msgspec.Struct, eq=False, gc=False):
     def is_link(self) -> bool:
         """Whether this is a block that is mostly links."""
         return self.linked * 2 > self.size
+
+    def holds(self, inner: "Part | None") -> bool:
+        return inner is not None and self.start <= inner.start and inner.end <= self.end
 
 
 class Layout:

@@ -9,6 +9,9 @@ from operator import itemgetter
 #: Ranks, from best to worst.
 PLAIN, EXTRA, UNWANTED = range(3)
 
+#: A part with this share of the content is content, whatever its rank.
+MUCH = 0.4
+
 #: Names of what is never content, unless it holds the page itself.
 _FURNITURE = frozenset(
     """ads advert advertisement breadcrumb breadcrumbs consent cookie cookiebanner cookies docnav

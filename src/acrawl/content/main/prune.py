@@ -7,9 +7,10 @@ from selectolax.lexbor import LexborNode
 from acrawl.base.parser import parse_html
 from acrawl.content.html.document import Document
 from acrawl.content.html.text import block_text
-from acrawl.content.main.choice import choose, manual_body
+from acrawl.content.main.choice import choose
 from acrawl.content.main.features import Survey, predictor
 from acrawl.content.main.layout import LONGEST_NAMES, Layout, Part, is_out_of_sight
+from acrawl.content.main.manual import manual_body
 from acrawl.content.main.names import PLAIN, rank
 from acrawl.content.main.works import works
 
