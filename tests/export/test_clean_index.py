@@ -119,12 +119,49 @@ def test_views_that_only_sort_or_filter_are_copies_but_further_pages_are_not():
     assert paths([*pages, folder("?p=2&sort=1", "ed")]) == {"/d/", "/d/?p=2"}
 
 
-def test_a_file_as_of_a_commit_is_an_old_revision_but_a_hash_may_name_a_page():
+def test_a_table_browsers_views_and_exports_are_copies():
+    def view(query, caption, rows):
+        head = " | ".join(f"[{name}]({SITE}/t?sort={name}&{query})" for name in ("id", "kind"))
+        body = "".join(f"\n| [{row}]({SITE}/t/{row}) | Kind {row} |" for row in rows)
+        return page(
+            f"/t{'?' * bool(query)}{query}",
+            f"{caption}\n\n| {head} |\n|---|---|{body}",
+            title=caption,
+        )
+
+    tables = [view("", "4 rows", "12"), view("next=2", "4 rows", "34")]
+    views = [
+        view("kind=3&facet=kind", "1 row where kind is 3", "3"),
+        view("sort=kind", "Sorted", "41"),
+    ]
+    files = [
+        page(path, text, content_type="text/plain")
+        for path, text in [
+            ("/t.json?x=1", "[1]"),
+            ("/own.json", "[2]"),
+            ("/raw/a.txt", prose("a")),
+            ("/b.txt", prose(1)),
+        ]
+    ]
+    assert paths([*tables, *views, *files, *POSTS[:2]]) == {
+        "/t",
+        "/t?next=2",
+        "/own.json",
+        "/b.txt",
+        "/a",
+        "/b",
+    }
+
+
+def test_what_is_asked_as_of_a_commit_is_an_old_revision_but_a_hash_may_name_a_page_or_a_session():
     files = [page(f"/tree/{name}", prose(name)) for name in "ab"]
     old = [page(f"/tree/{n}?id={commit}", prose(n + commit)) for n in "abc" for commit in COMMITS]
-    assert paths([*files, *old]) == {"/tree/a", "/tree/b", *(f"/tree/c?id={c}" for c in COMMITS)}
+    commit = page(f"/commit?id={COMMITS[0]}", f"Commit {COMMITS[0]}")
+    assert paths([*files, *old, commit]) == {"/tree/a", "/tree/b"}
+    assert len(paths([*files, *old])) == 8
     pastes = [
-        page(f"/paste{query}", prose(query)) for query in ("", *(f"?id={c}" for c in COMMITS))
+        page(f"/paste{query}", f"Paste {query[4:]}")
+        for query in ("", *(f"?id={c}" for c in COMMITS))
     ]
     assert len(paths(pastes)) == 3
 
@@ -142,7 +179,7 @@ def test_products_that_differ_in_one_line_are_all_kept(canonical):
 
 
 async def test_the_summary_says_how_many_of_each_were_left_out(tmp_path):
-    old = [page(f"/{name}?rev={COMMITS[0]}", prose(name + "old")) for name in "ab"]
+    old = [page(f"/{name}?rev={COMMITS[0]}", f"{name} at {COMMITS[0]}") for name in "ab"]
     pages = [*POSTS, listing("/list"), page("/edit", "Edit", noindex=True), *old]
     crawl = saved(tmp_path / "crawl.jsonl", [*pages, page("/a-copy", POSTS[0].markdown)])
     assert (await command("export", crawl, "--to=chunks")).err.splitlines()[1] == (

@@ -61,6 +61,11 @@ def without_excerpts(
     return [part for part in parts if part.blocks], count
 
 
+def is_within(text: str, other: str) -> bool:
+    """Whether the other page has every word of a text, in the same order."""
+    return _shingles(text) <= _shingles(other)
+
+
 def _teasers(blocks: Sequence[Block], url: str) -> Iterator[_Teaser]:
     at = 0
     while at < len(blocks):

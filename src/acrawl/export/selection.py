@@ -1,12 +1,14 @@
 """Which of a host's pages the text exports leave out whole. Each rule keeps a page's text once."""
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
+from pathlib import PurePosixPath
 
+from acrawl.content.excerpts import is_within
 from acrawl.content.template import relative_fingerprint
+from acrawl.content.views import Variants, old_revisions, parameters
 from acrawl.export.store import Entry, PageStore
 
 _KEPT = "FROM pages WHERE crawl = :crawl AND host = :host AND left_out IS NULL"
@@ -26,8 +28,8 @@ SELECT key, url, digest FROM (
 ) WHERE size > 1 ORDER BY key, rank, url
 """
 _PATH = "substr(url, 1, instr(url || '?', '?') - 1)"
-_SEPARATOR = re.compile("[&;]")
-_COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+#: A file is compared with so many pages of its name.
+MAX_NAMESAKES = 8
 
 
 class Selection:
@@ -40,8 +42,9 @@ class Selection:
         return self._leave_out(self._urls(_NOINDEX))
 
     def leave_out_revisions(self) -> int:
+        queries = self._urls(f"SELECT url {_KEPT} AND url LIKE '%?%'")
         return self._leave_out(
-            old_revisions(self._urls(f"SELECT url {_KEPT} AND url LIKE '%?%'"), self._has)
+            old_revisions(queries, lambda url: bool(self._digest(url)), self._text)
         )
 
     def leave_out_copies(self) -> int:
@@ -49,14 +52,20 @@ class Selection:
             self._leave_out(self._urls(_TWINS))
             + self._leave_out(self._in_groups("title", self._in_other_folders))
             + self._leave_out(self._in_groups(_PATH, self._views))
+            + self._leave_out(self._other_formats())
         )
 
     def _urls(self, query: str) -> list[str]:
         return [url for (url,) in self._store.db.execute(query, self._where)]
 
-    def _has(self, url: str) -> bool:
-        query = f"SELECT 1 {_KEPT} AND url = :url"
-        return bool(self._store.db.execute(query, {**self._where, "url": url}).fetchone())
+    def _digest(self, url: str) -> bytes:
+        """Empty for a page that is not kept."""
+        query = f"SELECT digest {_KEPT} AND url = :url"
+        row = self._store.db.execute(query, {**self._where, "url": url}).fetchone()
+        return bytes(row[0]) if row else b""
+
+    def _text(self, url: str) -> str:
+        return self._store.body(self._digest(url)).any_text
 
     def _leave_out(self, urls: Iterable[str]) -> int:
         update = "UPDATE pages SET left_out = 1 WHERE (crawl, host, url) = (:crawl, :host, :url)"
@@ -76,72 +85,41 @@ class Selection:
         seen: set[int] = set()
         for url, digest in namesakes:
             body = self._store.body(digest)
-            if (key := relative_fingerprint(body.markdown or body.plain or url, url)) in seen:
+            if (key := relative_fingerprint(body.any_text or url, url)) in seen:
                 yield url
             seen.add(key)
 
-    def _views(self, variants: Iterator[Entry]) -> Iterator[str]:
-        """Of the queries of one path, those that only sort or filter what others show.
-
-        Pages with the same parameters may be products that differ in one line, so among those
-        only the very same lines make a copy.
-        """
-        orders: set[int] = set()
-        shown: dict[int, set[frozenset[str]]] = {}
-        for url, digest in sorted(variants, key=lambda entry: len(_parameters(entry.url))):
-            body, names = self._store.body(digest), frozenset(_parameters(url))
-            lines = [hash((body.title, line)) for line in _lines(body.markdown or body.plain, url)]
-            order = hash(tuple(sorted(lines)))
-            is_shown = all(any(other < names for other in shown.get(line, ())) for line in lines)
-            if lines and (is_shown or order in orders):
+    def _views(self, queries: Iterator[Entry]) -> Iterator[str]:
+        entries = sorted(queries, key=lambda entry: len(parameters(entry.url)))
+        variants = Variants(entries[0].url.partition("?")[0])
+        for url, digest in entries:
+            body = self._store.body(digest)
+            if variants.is_view(url, body.title, body.any_text):
                 yield url
-                continue
-            orders.add(order)
-            for line in lines:
-                shown.setdefault(line, set()).add(names)
+
+    def _other_formats(self) -> Iterator[str]:
+        """The files that are an HTML page again: its data as JSON, or its bare text."""
+        files = self._urls(f"SELECT url {_KEPT} AND NOT is_html")
+        pages: defaultdict[str, list[str]] = defaultdict(list)
+        for url in (
+            self._urls(f"SELECT url {_KEPT} AND is_html ORDER BY rank, url") if files else ()
+        ):
+            pages[_name_of(url)].append(url)
+        for url in files:
+            namesakes, path = pages.get(_name_of(url), []), url.partition("?")[0]
+            if path.endswith(".json"):
+                is_copy = path.removesuffix(".json") in map(_bare, namesakes)
+            else:
+                others = map(self._text, namesakes[:MAX_NAMESAKES])
+                is_copy = any(is_within(self._text(url), other) for other in others)
+            if is_copy:
+                yield url
 
 
-def _lines(text: str | None, url: str) -> list[str]:
-    """A page's lines, less the targets of links to its own path, which differ in every view."""
-    own_path = re.compile(rf"\]\({re.escape(url.partition('?')[0])}(?:[?#][^\s)]*)?\)")
-    return list(filter(None, own_path.sub("]", text or "").splitlines()))
+def _bare(url: str) -> str:
+    return url.partition("?")[0].rstrip("/")
 
 
-def _parameters(url: str) -> dict[str, str]:
-    pairs = (pair.partition("=") for pair in _SEPARATOR.split(url.partition("?")[2]) if pair)
-    return {name: value for name, _, value in pairs}
-
-
-def old_revisions(queries: list[str], has_page: Callable[[str], bool]) -> list[str]:
-    """The URLs that ask for a page as of a commit, where the crawl also has it as it is now.
-
-    A hash may as well be a page's own id. It is a commit if it is asked of several pages.
-    """
-    commits = {url: found for url in queries if (found := _commits(url))}
-    names = {name for found in commits.values() for name in found}
-
-    def page_of(url: str) -> tuple[str, frozenset[tuple[str, str]]]:
-        rest = (pair for pair in _parameters(url).items() if pair[0] not in names)
-        return url.partition("?")[0], frozenset(rest)
-
-    current = {page_of(url) for url in queries if url not in commits} if names else set()
-    revisions: defaultdict[tuple[str, frozenset[tuple[str, str]]], list[str]] = defaultdict(list)
-    for url in commits:
-        page = page_of(url)
-        if page in current or (not page[1] and has_page(page[0])):
-            revisions[page].append(url)
-    uses = Counter(
-        commit
-        for urls in revisions.values()
-        for commit in {commit for url in urls for commit in commits[url].values()}
-    )
-    return [
-        url
-        for urls in revisions.values()
-        for url in urls
-        if any(uses[commit] > 1 for commit in commits[url].values())
-    ]
-
-
-def _commits(url: str) -> dict[str, str]:
-    return {name: value for name, value in _parameters(url).items() if _COMMIT.fullmatch(value)}
+def _name_of(url: str) -> str:
+    """The end of a URL's path, less its extension."""
+    return PurePosixPath(_bare(url)).stem

@@ -88,6 +88,10 @@ class Body(msgspec.Struct, array_like=True, gc=False):
             return "\n\n".join([section["markdown"] for section in self.text])
         return self.text or ""
 
+    @property
+    def any_text(self) -> str:
+        return self.markdown or self.plain or ""
+
 
 class Entry(NamedTuple):
     url: str
