@@ -136,6 +136,20 @@ async def test_page_behind_a_link_that_has_moved_on_stays_until_it_is_gone(night
     assert await nights.crawl() == set()
 
 
+async def test_login_page_that_a_new_link_led_to_goes_when_the_link_gives_its_page(nights):
+    site = BLOG | {"/": post("Home", "/draft"), "/draft": redirect("/login"), "/login": LOGIN}
+    assert await nights.crawl(site) == {("upsert", "/login")}
+    assert await nights.crawl(max_pages=1) == set()
+    feed = await nights.crawl(site | {"/draft": post("Draft")})
+    assert feed == {("upsert", "/draft"), ("delete", "/login")}
+
+
+async def test_notice_in_place_of_a_part_of_the_site_replaces_no_page(nights):
+    assert (
+        await nights.crawl(BLOG | dict.fromkeys(POSTS, MAINTENANCE + '<a href="/"></a>')) == set()
+    )
+
+
 async def test_permanent_redirect_and_410_delete(nights):
     site = BLOG | {
         POSTS[0]: redirect("/new", 308),

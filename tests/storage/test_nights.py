@@ -1,6 +1,6 @@
 """A seeded model: a site changes over many nights, with outages, limits and kills.
 
-An index follows the change feed. It never lacks a live page that it once had, never holds what
+An index follows the change feed. It never lacks a live page that it once had, never takes in what
 stood in for one, and equals a fresh export after each clean night.
 ACRAWL_SEEDS=200 plays more seeds.
 """
@@ -167,7 +167,8 @@ async def test_index_follows_a_site_through_many_nights(serve, tmp_path, seed):
         live = {(path, text[:40]) for path, post in blog.posts.items() for text in post}
         assert [path for path, start in known & live if start not in texts] == []
         stand_ins = {chunk["url"] for chunk in index.values() if "STAND" in chunk["text"]}
-        assert not stand_ins & {site.url(path) for path in (*FIXED, *dict(known))}
+        bringers = {page.url for page in new if page.ok and page.final_url in stand_ins}
+        assert not bringers & {site.url(path) for path, _ in known}
         read = {page.final_url for page in new if page.ok}
         known = {
             (path, start)

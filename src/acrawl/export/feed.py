@@ -28,6 +28,10 @@ SELECT DISTINCT host FROM pages GROUP BY host, url, {_FACTS} HAVING count(*) = 1
 _HAS_NEWS = f"""
 SELECT 1 FROM answered WHERE (crawl, url) = ({_NEW}, ?2)
 UNION ALL SELECT 1 FROM pages WHERE (crawl, host, url) = ({_NEW}, ?1, ?2)
+UNION ALL SELECT 1 WHERE NOT EXISTS (
+    SELECT 1 FROM owners WHERE (crawl, url) = ({_OLD}, ?2)
+    AND NOT EXISTS (SELECT 1 FROM answered WHERE (crawl, url) = ({_NEW}, owner))
+)
 """
 
 

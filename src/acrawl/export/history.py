@@ -32,7 +32,8 @@ def check_same(old: Path, new: Path, how: Chunking) -> None:
     if known and _flags(how) not in known:
         raise InputError(
             f"The chunks of {old} were made with {known[-1]}, and changes made with "
-            f"{_flags(how)} would not fit them. Use the same, or export in full to a new index."
+            f"{_flags(how)} would not fit them. Use the same, or export in full to a new index. "
+            f"({HISTORY} beside the crawl keeps this record.)"
         )
 
 

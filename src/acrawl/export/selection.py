@@ -98,7 +98,7 @@ class Selection:
                 yield url
 
     def _other_formats(self) -> Iterator[str]:
-        """The files that are an HTML page again: its data as JSON, or its bare text."""
+        """The files that are an HTML page again: an export of its data, or its bare text."""
         files = self._urls(f"SELECT url {_KEPT} AND NOT is_html")
         pages: defaultdict[str, list[str]] = defaultdict(list)
         for url in (
@@ -107,8 +107,8 @@ class Selection:
             pages[_name_of(url)].append(url)
         for url in files:
             namesakes, path = pages.get(_name_of(url), []), url.partition("?")[0]
-            if path.endswith(".json"):
-                is_copy = path.removesuffix(".json") in map(_bare, namesakes)
+            if path.endswith(".json") or (path.endswith(".csv") and path != url):
+                is_copy = path.rpartition(".")[0] in map(_bare, namesakes)
             else:
                 others = map(self._text, namesakes[:MAX_NAMESAKES])
                 is_copy = any(is_within(self._text(url), other) for other in others)

@@ -18,7 +18,7 @@ from acrawl.base.page import Change, FetchInfo, Page, Section
 from acrawl.content.excerpts import excerpt_sources
 from acrawl.content.template import fingerprint
 from acrawl.export.spool import spool
-from acrawl.storage.evidence import gone_urls, place_of
+from acrawl.storage.evidence import gone_urls, owner_of, place_of
 
 #: A title or a heading is written with every chunk under it, so it must not be a page long.
 MAX_LABEL = 500
@@ -26,6 +26,7 @@ MAX_LABEL = 500
 #: `bodies` says where each distinct `Body` lies in a file, and what `study` found in it.
 #: Of two lines for one URL, `newness` picks the one that was read, and then the later.
 #: `rank` picks among pages with the same content: a canonical URL, else the shortest.
+#: `owners` has the URLs that each page stands or falls with.
 #: `answered` has the URLs of which a crawl tells what they hold now, be that nothing.
 _SCHEMA = """
 CREATE TABLE bodies (digest PRIMARY KEY, offset, length, content, sources) WITHOUT ROWID;
@@ -33,6 +34,7 @@ CREATE TABLE pages (
     crawl, host, url, newness, digest, title, rank, noindex, is_html, left_out,
     PRIMARY KEY (crawl, host, url)
 ) WITHOUT ROWID;
+CREATE TABLE owners (crawl, url, owner, PRIMARY KEY (crawl, url, owner)) WITHOUT ROWID;
 CREATE TABLE answered (crawl, url, PRIMARY KEY (crawl, url)) WITHOUT ROWID;
 """
 _ADD = """
@@ -136,6 +138,9 @@ class PageStore:
         for line in lines:
             counts["lines"] += 1
             has_page = _holds_page(line) and self._add_page(crawl, line)
+            if has_page or (line.skipped == "duplicate" and urls.normalize(place_of(line))):
+                owner = (crawl, urls.normalize(place_of(line)), owner_of(line))
+                self.db.execute("INSERT OR IGNORE INTO owners VALUES (?, ?, ?)", owner)
             answered = [(crawl, url) for url in _answered(line, has_page)]
             self.db.executemany("INSERT OR IGNORE INTO answered VALUES (?, ?)", answered)
         self.db.execute(_DROP_OUTDATED, (crawl,))

@@ -32,6 +32,7 @@ MAX_PROBES = 3
 MAX_FORM_TEXT = 600
 MAX_NOTICE_TEXT = 250
 
+_SAME_TEXT = "The same text came in place of this page and of others."
 _PASSWORD_FIELD = re.compile(rb"""<input\s[^<>]{0,500}?\btype\s*=\s*["']?password""", re.IGNORECASE)
 
 
@@ -55,6 +56,8 @@ class ComparisonStage:
         self._repeated = lru_cache(maxsize=256)(self._learn_repeated)
         #: For each text that has replaced a page's, the texts that it has replaced.
         self._replacements: dict[int, set[int]] = {}
+        #: Those of them that have proved to stand in for pages.
+        self._notices: set[int] = set()
         self._probes: Counter[str] = Counter()
 
     def _learn_repeated(self, host: str) -> Repeated:
@@ -78,6 +81,8 @@ class ComparisonStage:
             is_answer = not info.error and (info.status or 0) < 400
             detail = f"It redirects, for the time being, to {leads_to}"
             return _stand_in(info, detail) if is_answer else "unknown"
+        if draft.has_page and self._notices and signature(draft.record) in self._notices:
+            return _stand_in(info, _SAME_TEXT)
         is_read = info.skipped in (None, "not_html")
         if info.url not in previous.destinations and not (is_read and previous.has_copy(leads_to)):
             return "new"
@@ -161,8 +166,9 @@ class ComparisonStage:
             return "A login form came in place of the page."
         replaced = self._replacements.setdefault(signature(record), set())
         replaced.add(signature(old))
-        if len(replaced) > 1 or await self._probe_gives_the_same(draft, old):
-            return "The same text came in place of this page and of others."
+        if len(replaced) > 1 or await self._probe_gives_the_same(draft, old, repeated):
+            self._notices.add(signature(record))
+            return _SAME_TEXT
         return None
 
     def _is_empty(self, draft: Draft, old: Record) -> bool:
@@ -176,11 +182,15 @@ class ComparisonStage:
         shared = keys & draft.record.keys() if info.ok else ()
         return any(old.get(key) and not draft.record[key] for key in shared)
 
-    async def _probe_gives_the_same(self, draft: Draft, old: Record) -> bool:
+    async def _probe_gives_the_same(self, draft: Draft, old: Record, repeated: Repeated) -> bool:
         """Ask for a neighbour, since the first page to be replaced has no other to compare with."""
         host, site = draft.request.host, draft.request.site
         has_lost_links = old["links"] and set(old["links"]).isdisjoint(draft.record["links"])
-        if not has_lost_links or self._probes[host] >= MAX_PROBES:
+        before, now = (differences.own_length(each, repeated) for each in (old, draft.record))
+        is_suspect = (
+            has_lost_links or now <= MAX_NOTICE_TEXT < before or self._previous.has_stand_ins
+        )
+        if not is_suspect or self._probes[host] >= MAX_PROBES:
             return False
         self._probes[host] += 1
         if (other := await self._neighbour(draft, old)) is None:

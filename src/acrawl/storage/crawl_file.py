@@ -20,7 +20,9 @@ _FRAME_SIZE = 2**20
 
 
 def count_lines(path: Path) -> int:
-    return sum(line.endswith(b"\n") for line in written_lines(path))
+    """The whole lines, less a recrawl's lines for the pages that it did not reach."""
+    lines = written_lines(path)
+    return sum(line.endswith(b"\n") and b'"skipped":"not_reached"' not in line for line in lines)
 
 
 def _batches(lines: Iterable[bytes]) -> Iterator[bytes]:

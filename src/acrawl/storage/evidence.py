@@ -11,6 +11,15 @@ def place_of(info: FetchInfo) -> str:
     return info.redirect_to or info.final_url
 
 
+def owner_of(info: FetchInfo) -> str:
+    """The URL that a line's content stands or falls with.
+
+    What a temporary redirect leads to is only on loan to the URL that was asked for.
+    """
+    is_on_loan = info.redirect_to or is_temporary(info, info.url)
+    return info.url if is_on_loan else info.final_url
+
+
 def is_carried(info: FetchInfo, change: Change | None) -> bool:
     """Whether a line holds what an earlier crawl read, for want of anything newer."""
     return change == "unknown" and info.size is not None

@@ -5,7 +5,6 @@ answer, with proof that it is gone, or with its old content carried forward.
 """
 
 import tempfile
-from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -21,7 +20,15 @@ from acrawl.base.stats import Stats
 from acrawl.base.wording import clipped, counted
 from acrawl.content.sniffing import DOCUMENT_TYPES
 from acrawl.net.messages import PageRequest, Request
-from acrawl.storage.evidence import GONE, gone_urls, has_failed, is_carried, place_of
+from acrawl.storage.evidence import (
+    GONE,
+    gone_urls,
+    has_failed,
+    is_carried,
+    is_temporary,
+    owner_of,
+    place_of,
+)
 from acrawl.storage.records import load
 from acrawl.storage.settings import made_by
 
@@ -65,6 +72,8 @@ class PreviousCrawl:
         self._targets: defaultdict[str, list[OldUrl]] = defaultdict(list)
         #: The places that no line of this crawl has accounted for.
         self._unseen: set[str] = set()
+        #: For each place, the old URLs that it stands or falls with and that have no line yet.
+        self._owners: defaultdict[str, set[str]] = defaultdict(set)
         #: The URLs whose own line in this crawl is no answer.
         self.failed: set[str] = set()
         #: How many pages were sent to each URL, less its query, for the time being.
@@ -100,6 +109,7 @@ class PreviousCrawl:
         is_listed = has_copy or (page.source != "check" and page.status not in GONE)
         if is_listed:
             self._list(page)
+            self._owners[place].add(owner_of(page))
         if has_copy and place in self._copies:
             return
         if has_copy or (is_answer and page.skipped in (None, "not_html")):
@@ -168,11 +178,10 @@ class PreviousCrawl:
         return list(filter(None, map(self.copy, places[:: len(places) // size + 1])))
 
     def nearest(self, url: str) -> list[str]:
-        """The other places on a URL's host, its neighbours in alphabetical order first."""
-        places = sorted(self._places[urls.host_of(url)])
-        at = bisect_left(places, url)
-        by_distance = sorted(range(len(places)), key=lambda number: abs(number - at))
-        return [places[number] for number in by_distance if places[number] != url]
+        """The other places on a URL's host, those in its own folder first."""
+        folder = url.rstrip("/").rpartition("/")[0] + "/"
+        others = (other for other in self._places[urls.host_of(url)] if other != url)
+        return sorted(others, key=lambda other: not other.startswith(folder))
 
     def make_conditional(self, request: Request) -> None:
         """Ask for a page only if it has changed, where its old record would do."""
@@ -204,11 +213,20 @@ class PreviousCrawl:
         is_as_before = place == self.destinations.get(info.url)
         if info.is_answer or (is_as_before and info.skipped not in _UNFOLLOWED):
             self._unseen.discard(place)
+        self._end_loan(info)
         if info.is_answer and (is_stand_in or has_failed(info)):
             self.failed.add(info.final_url)
         self._outcomes["stand_in" if is_stand_in else "page" if info.ok else "other"] += 1
         if is_stand_in:
             self._note_stand_in(info)
+
+    def _end_loan(self, info: FetchInfo) -> None:
+        """A place that only temporary redirects led to is of no more interest once none does."""
+        place = self.destinations.get(info.url)
+        if place and info.url in (owners := self._owners[place]):
+            owners.remove(info.url)
+            if not owners and not is_temporary(info, info.url):
+                self._unseen.discard(place)
 
     def _note_stand_in(self, info: FetchInfo) -> None:
         self._first_stand_in = self._first_stand_in or info
@@ -218,6 +236,10 @@ class PreviousCrawl:
     def add_diversion(self, info: FetchInfo) -> None:
         """Have the end of a temporary redirect crawled later, unless more pages end there."""
         self._diversions[urls.host_of(info.url)].append(_old_url(info.final_url, info))
+
+    @property
+    def has_stand_ins(self) -> bool:
+        return self._first_stand_in is not None
 
     def is_landing(self, url: str) -> bool:
         """Whether a page has been sent to this URL for the time being."""
@@ -252,7 +274,10 @@ class PreviousCrawl:
                 yield self._unreached_line(place, old)
 
     def _unreached_line(self, place: str, old: Record) -> bytes:
-        info = FetchInfo(place, place, skipped="not_reached", max_depth=self._config.max_depth)
+        owners = self._owners[place]
+        url = min(owners) if owners and place not in owners else place
+        info = FetchInfo(url, url, skipped="not_reached", max_depth=self._config.max_depth)
+        info.redirect_to = None if url == place else place
         info.detail = "This run did not reach it. The content is from an earlier crawl."
         info.seed, info.depth, info.parent = old["seed"], old["depth"], old["parent"]
         info.source, info.fetched_at = old["source"], old["fetched_at"]
