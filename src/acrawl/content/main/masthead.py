@@ -13,9 +13,7 @@ from acrawl.content.main.layout import HEADINGS, Layout, Part
 #: A larger block is a paragraph.
 LONGEST_LINE = 160
 #: Names of the parts of a page whose authors and dates are those of something else.
-_ELSEWHERE = re.compile(
-    r"comment(?!ar[iy])|related|sidebar|review|recent|figcaption|\b(?:aside|nav)\b", re.I
-)
+_ELSEWHERE = re.compile(r"comment(?!ar[iy])|related|sidebar|review|recent|figcaption|\bnav\b", re.I)
 _PARAGRAPHS, _BLOCKS_AFTER, _BLOCKS_BEFORE = 2, 20, 4
 _WHOLE = ("article", "main", "body", "html")
 _CANDIDATES, _ANCESTORS = 12, 6
@@ -48,7 +46,7 @@ class Masthead:
 
     def marked(self, selector: str) -> Iterator[LexborNode]:
         """The first few matches that are the page's own."""
-        found = self.layout.boxes[0].nodes[0].css(selector)[:_CANDIDATES]
+        found = self.doc.tree.css(selector)[:_CANDIDATES]
         return (node for node in found if node.tag not in _WHOLE and self.is_own(node))
 
     def is_own(self, node: LexborNode) -> bool:
@@ -60,7 +58,9 @@ class Masthead:
             if node.is_element_node:
                 names.append(f"{node.tag} {node.attrs.sget('class')} {node.id}")
             node = node.parent or node
-        return not _ELSEWHERE.search(" ".join(names))
+        # The aside of an article is about that article.
+        is_aside = node.tag != "article" and any(name.startswith("aside ") for name in names)
+        return not (is_aside or _ELSEWHERE.search(" ".join(names)))
 
     @cached_property
     def _around_headline(self) -> set[int]:

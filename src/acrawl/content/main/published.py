@@ -1,7 +1,7 @@
 """When a page was published. The date of a change, a comment or an event is not that."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 from itertools import chain, islice
 
@@ -14,15 +14,13 @@ from acrawl.content.main.layout import Part
 from acrawl.content.main.masthead import LONGEST_LINE, Masthead
 from acrawl.content.main.works import works
 
-_META = (
-    *("article:published_time", "og:published_time", "og:article:published_time"),
-    *("citation_publication_date", "citation_date", "dcterms.issued", "dc.date.issued"),
-    *("parsely-pub-date", "sailthru.date", "cxenseparse:recs:publishtime", "article.published"),
-    *("datepublished", "publish-date", "publish_date", "publishdate", "pubdate"),
-)
+_META = ("article:published_time", "citation_publication_date", "citation_date")
+#: Each publishing system has its own name for it.
+_OTHER_META = re.compile(r"publish(?!er)|pub(?:lication)?[-_.]?date|issued|sailthru.date")
 #: Sites also use these for the last change, or for the day on which a draft was begun.
 _VAGUE_META = ("dcterms.created", "dc.date.created", "dc.date", "dcterms.date", "date")
-_MARKUP = ":is(time, [itemprop~=datePublished], [class*=publish i], [class*=date i])"
+_MARKUP = """:is(time, [itemprop~=datePublished], [class*=publish i], [class*=date i],
+    [class*=created])"""
 #: A quick test of a block's text, in the digits of Latin, Arabic, Persian, Hindi and Bengali.
 _YEAR = re.compile(r"(?:19|20)\d\d|\d\.\d\d\.\d\d|٢٠|۲۰|२०|২০".encode())
 _OTHER_NAMES = re.compile(r"update|modif|valid|candidate|event|expir", re.I)
@@ -45,20 +43,23 @@ _OTHER = re.compile(
 #: What comes before and after a date that is set apart: `Oslo, 5 March 2024 - The story`.
 _OPENS = re.compile(r"(?:[^\d,]{2,30}[,(|/·•][ (]*)?")
 _CLOSES = re.compile(r"\)\.|\)?(?: ?[–—|/·•:]| -|\.? ?$)")
-_MOST_WORDS, _MOST_LINES, _MOST_DATED, _SEVERAL = 15, 8, 6, 3
+_MOST_WORDS, _MOST_LINES = 15, 8
+#: With more lines that hold a year, or this many dates of one kind, a page is a list.
+_MOST_DATED, _SEVERAL = 6, 3
 _LONGEST_LABEL = 25
 _LINES = frozenset({"", "p", "div", "span", "address", "li", "ul", "td"})
 
 
 def published(page: Masthead) -> str | None:
     """In ISO 8601, with the time where the page gives it in that form."""
-    found = _stated(page, "datePublished", _META) or _implied(page)
+    others = (n for n in page.doc.meta if _OTHER_META.search(n) and not _OTHER_NAMES.search(n))
+    found = _stated(page, "datePublished", chain(_META, others)) or _implied(page)
     if isinstance(found, datetime):
         return found.isoformat(timespec="seconds")
     return found.isoformat() if found else None
 
 
-def _stated(page: Masthead, key: str, names: tuple[str, ...]) -> date | None:
+def _stated(page: Masthead, key: str, names: Iterable[str]) -> date | None:
     """The date under this key in JSON-LD, or in one of these meta tags."""
     fields = chain((work.get(key) for work in works(page.doc)), map(page.doc.meta.get, names))
     return next(filter(None, (dates.stated(str(f), page.language) for f in fields if f)), None)
@@ -104,19 +105,15 @@ def _in_block(block: Part, page: Masthead, most_words: int = _MOST_WORDS) -> Ite
     label = block_text(previous.nodes) if previous.size < _LONGEST_LABEL else ""
     for line in block_text(block.nodes).split("\n", _MOST_LINES)[:_MOST_LINES]:
         for day in _in_text(line, page.language, label, most_words):
-            yield from _with_time(day, block, page.language)
+            yield _with_time(day, block, page.language)
         label = line if len(line) < _LONGEST_LABEL else ""
 
 
-def _with_time(day: date, block: Part, language: str) -> Iterator[date]:
-    """What the block's `time` element says of this day, or the day itself if it has none."""
-    times = [time for node in block.nodes if node.is_element_node for time in node.css("time")]
-    for node in times:
-        moment = dates.stated(node.attrs.sget("datetime"), language) or day
-        if moment.toordinal() == day.toordinal():
-            yield from [moment] if _may_be_publication(node) else []
-            return
-    yield day
+def _with_time(day: date, block: Part, language: str) -> date:
+    """What a `time` element of the block says of this day, or else the day itself."""
+    times = (time for node in block.nodes if node.is_element_node for time in node.css("time"))
+    moments = filter(None, (dates.stated(time.attrs.sget("datetime"), language) for time in times))
+    return next((moment for moment in moments if moment.toordinal() == day.toordinal()), day)
 
 
 def _may_be_publication(node: LexborNode) -> bool:
