@@ -21,7 +21,7 @@ _FURNITURE = frozenset(
 #: Names of what is content only if the model says so.
 _EXTRAS = frozenset(
     """ad ariahidden aside author banner bio button byline commentlist comments complementary
-    copyright credit cta form hidden logo menu meta promo skip sponsored sr tags teaser
+    copyright credit cta form hidden logo menu meta promo skip sponsored sr tags
     toolbar widget""".split()  # noqa: SIM905
 )
 #: Names of what stands beside a text and belongs to it.
@@ -52,4 +52,6 @@ def rank(names: str) -> int:
     found = words(names)
     if not _FURNITURE.isdisjoint(found):
         return UNWANTED
-    return PLAIN if _EXTRAS.isdisjoint(found) or not _NOTES.isdisjoint(found) else EXTRA
+    # These also stand within words, such as `relatedArticles` and `newsTeaser`.
+    is_extra = "elated" in names or "easer" in names or not _EXTRAS.isdisjoint(found)
+    return EXTRA if is_extra and _NOTES.isdisjoint(found) else PLAIN
