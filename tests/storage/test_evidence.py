@@ -94,6 +94,14 @@ async def test_bad_nights_delete_and_add_nothing(nights, name):
     assert {page.change for page in nights.lines.values()} == {"unchanged"}
 
 
+@pytest.mark.parametrize("status", [302, 301])
+@pytest.mark.parametrize("target", [reply(status=503, Retry_After="0"), WALL])
+async def test_redirects_to_a_url_that_has_already_failed_delete_nothing(nights, target, status):
+    site = {"/": post("Home", "/wait"), "/robots.txt": ""} | all_to(target, status)
+    assert await nights.crawl(site) == set()
+    assert {nights.lines[path].change for path in POSTS} == {"unknown"}
+
+
 async def test_waiting_room_on_another_host_fails_the_run_which_says_so(nights, serve, tmp_path):
     room = await serve({"*": MAINTENANCE})
     nights.site.pages = {"*": redirect(room.url("/queue")), "/robots.txt": ""}

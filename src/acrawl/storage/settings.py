@@ -104,10 +104,16 @@ def recalled(path: Path, config: Config) -> Config:
     stored = _decoded(path, marks.settings)
     _check_shaping(path, stored, config)
     kept = {name: value for name, value in stored.items() if name not in config.given}
-    # A crawl that has used up its page limit is resumed in order to get more.
-    if kept.get("max_pages") and count >= kept["max_pages"] and not config.retry_failed:
+    if isinstance(limit := kept.get("max_pages"), int) and not keeps_page_limit(
+        config, limit, count
+    ):
         del kept["max_pages"]
     return config.replace(**{name: _restored(path, name, value) for name, value in kept.items()})
+
+
+def keeps_page_limit(config: Config, limit: int, lines: int) -> bool:
+    """A crawl that has used up its page limit is resumed in order to get more."""
+    return lines < limit or config.retry_failed
 
 
 def _last_marks(path: Path) -> tuple[_Marks, int]:

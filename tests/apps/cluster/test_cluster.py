@@ -255,6 +255,16 @@ async def test_resume_keeps_the_parts_takes_new_seeds_and_retries_failures(dask,
     assert (stats.resumed, stats.pages) == (3, 3)
 
 
+async def test_resume_keeps_the_first_runs_settings_and_page_limit(dask, web, out):
+    sites = await web(20, 20)
+    await run(dask.address, homes(sites), out, max_pages=12, user_agent="first/1")
+    part = next(out.glob("part-*"))
+    part.write_bytes(part.read_bytes().splitlines(keepends=True)[0])
+    await run(dask.address, homes(sites), out, resume=True)
+    assert len(written(out)) == 12
+    assert {hit.headers["User-Agent"] for site in sites for hit in site.log} == {"first/1"}
+
+
 async def test_since_marks_changes_in_every_group(dask, serve, out, tmp_path):
     sites = [await serve({"/": links("/a"), "/a": links()}) for _ in range(2)]
     await run(dask.address, homes(sites), tmp_path / "old")

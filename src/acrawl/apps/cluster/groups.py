@@ -22,6 +22,8 @@ class Plan(msgspec.Struct, forbid_unknown_fields=True):
     groups: list[list[str]]
     #: Whether the parts may hold lines of their hosts' subdomains.
     subdomains: bool = False
+    #: The whole crawl's limit, which no part remembers: each has only its share.
+    max_pages: int | None = None
 
 
 def by_host(seeds: Iterable[str]) -> dict[str, list[str]]:

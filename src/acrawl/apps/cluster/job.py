@@ -28,7 +28,7 @@ from acrawl.inputs.seeds import Sources, read_seeds
 from acrawl.net.credentials import Credentials
 from acrawl.net.proxies import Proxies
 from acrawl.storage.resume import with_parts_of
-from acrawl.storage.settings import recalled
+from acrawl.storage.settings import keeps_page_limit, recalled
 
 #: A group reports so often, and less often where the scheduler would get more than this a second.
 REPORT_INTERVAL, MAX_REPORTS = 0.25, 200
@@ -61,15 +61,19 @@ class ClusterCrawl:
 
     async def __aenter__(self) -> Self:
         assert self._config.output is not None
+        has_own_limit = "max_pages" in self._config.given
         self._config = config = await asyncio.to_thread(_resumed, self._config.output, self._config)
         assert config.output is not None
         hosts = self._read_seeds()
         async with AsyncExitStack() as stack:
             self._folder = folder = stack.enter_context(closing(Folder(config.output)))
             plan = folder.plan(config)
+            if plan.max_pages and not has_own_limit:
+                await asyncio.to_thread(self._keep_limit, plan.max_pages, len(plan.groups))
             self._client = await connect(self._address, config.processes, stack)
             self._slots = max(1, sum((await self._client.nthreads()).values()))
             plan = groups.extended(plan, hosts, config.scope == "subdomains", self._slots)
+            plan.max_pages = self._config.max_pages
             await self._prepare(plan)
             self._seeds = [[s for host in group for s in hosts[host]] for group in plan.groups]
             self._unstarted_seeds = sum(map(len, self._seeds))
@@ -82,6 +86,10 @@ class ClusterCrawl:
     async def __aexit__(self, *exception: object) -> None:
         self.stats.ended = self.stats.ended or time.time()
         await self._stack.aclose()
+
+    def _keep_limit(self, limit: int, parts: int) -> None:
+        if keeps_page_limit(self._config, limit, sum(map(self._folder.lines, range(parts)))):
+            self._config = self._config.replace(max_pages=limit)
 
     def _read_seeds(self) -> dict[str, list[str]]:
         hosts = groups.by_host(read_seeds(self._sources))
