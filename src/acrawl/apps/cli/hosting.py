@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import click
-from click.core import ParameterSource
-
+from acrawl.apps.cli.options import is_given
 from acrawl.base.config import OPTIONS, Config
 
 if TYPE_CHECKING:
@@ -20,9 +18,7 @@ NOT_FOR_OPERATORS = (
 
 
 def operator_policy(config: Config, *limits: str) -> Policy:
-    """The options on the command line are limits, and so are those in `limits`."""
+    """The options that the operator gave are limits, and so are those in `limits`."""
     from acrawl.apps.remote import Policy
 
-    source = click.get_current_context().get_parameter_source
-    named = [name for name in OPTIONS if source(name) is ParameterSource.COMMANDLINE]
-    return Policy(config, [*named, *limits])
+    return Policy(config, [*filter(is_given, OPTIONS), *limits])

@@ -3,13 +3,22 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 import click
 from click.core import ParameterSource
 
 from acrawl.base.config import FIELDS, OPTIONS, Config
+from acrawl.base.errors import OptionError
+
+if TYPE_CHECKING:
+    from acrawl.apps.cli.config_file import ConfigFile
+
+_PATHS = ("FILE", "DIR")
+#: A flag for one of these sets the config file's word on the other aside.
+_OPPOSITES = {"resume": "overwrite", "overwrite": "resume"}
 
 
 def flag_of(name: str) -> str:
@@ -18,9 +27,15 @@ def flag_of(name: str) -> str:
     return flag.split()[-1] if flag else "--" + name.replace("_", "-")
 
 
-def is_given(name: str) -> bool:
+def is_typed(name: str) -> bool:
     """Whether the running command's line has this option."""
     return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
+
+
+def is_given(name: str) -> bool:
+    """Whether the running command's line or its config file has this option."""
+    source = click.get_current_context().get_parameter_source(name)
+    return source in (ParameterSource.COMMANDLINE, ParameterSource.DEFAULT_MAP)
 
 
 class CrawlCommand(click.Command):
@@ -44,6 +59,23 @@ class CrawlCommand(click.Command):
             for name, option in OPTIONS.items()
             if option.flag != "" and not {name, option.group} & set(without)
         ]
+        #: Its own options by their keys in a config file, where `output` is always the crawl's.
+        self.own = {
+            key: param
+            for param in self.params
+            if isinstance(param, click.Option)
+            and (key := param.opts[-1].lstrip("-").replace("-", "_")) not in OPTIONS
+        }
+        self.params.append(
+            click.Option(
+                ["--config", "config_file"],
+                type=Path,
+                metavar="FILE",
+                is_eager=True,
+                callback=self._read_file,
+                help="Take the seeds and options from this TOML file. Flags overrule it.",
+            )
+        )
         self.params += [
             _option(name, self.defaults.get(name, FIELDS[name].default)) for name in self.shared
         ]
@@ -54,31 +86,99 @@ class CrawlCommand(click.Command):
                 raise click.UsageError("--cookies takes no value. Give a file with --cookie-file.")
         return super().parse_args(ctx, args)
 
-    def invoke(self, ctx: click.Context) -> Any:
-        given = dict(self.defaults)
-        for name in self.shared:
-            value = ctx.params.pop(name)
-            if ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE:
-                given[name] = value
-        if "handlers" in given:
-            from acrawl.pipeline.handlers import load_handlers
+    def _read_file(self, ctx: click.Context, _: object, path: Path | None) -> "ConfigFile | None":
+        """One file serves all commands: each takes the keys that it has a use for."""
+        if path is None:
+            return None
+        from acrawl.apps.cli.config_file import ConfigFile
 
-            given["handlers"] = load_handlers(given["handlers"])
-        ctx.params["config"] = Config(**given)
+        file = ConfigFile(path)
+        file.check_keys(_config_keys(ctx))
+        # Called only where the command line has no value, so an unused secret need not be set.
+        ctx.default_map = {
+            param.name or "": partial(_own_value, ctx, file, key, param)
+            for key, param in self.own.items()
+            if key in file.keys
+        }
+        for param in self.params:
+            if isinstance(param, click.Argument) and "seeds" in file.keys:
+                ctx.default_map[param.name or ""] = partial(_arguments, file, param)
+        return file
+
+    def invoke(self, ctx: click.Context) -> Any:
+        file: ConfigFile | None = ctx.params.pop("config_file")
+        values = {name: ctx.params.pop(name) for name in self.shared}
+        typed = {name: value for name, value in values.items() if is_typed(name)}
+        filed = self._filed(ctx, file, typed) if file else {}
         try:
+            ctx.params["config"] = _config(self.defaults | filed | typed)
             return super().invoke(ctx)
         except BrokenPipeError:
             return 0
+        except OptionError as error:
+            if file and error.option in filed:
+                raise file.error(error.option, str(error).partition(": ")[2]) from None
+            raise
+
+    def _filed(
+        self, ctx: click.Context, file: "ConfigFile", typed: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """The file's crawl options, less those that flags overrule."""
+        overruled = {*typed, *(_OPPOSITES.get(name) for name in typed if typed[name])}
+        names = [name for name in file.keys if name in self.shared and name not in overruled]
+        for name in names:
+            ctx.set_parameter_source(name, ParameterSource.DEFAULT_MAP)
+        return {name: file.value(name, OPTIONS[name].metavar in _PATHS) for name in names}
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups = defaultdict(list)
         for param in self.get_params(ctx):
             if isinstance(param, click.Option) and (row := param.get_help_record(ctx)):
                 name = param.name or ""
+                if name in self.shared and self.defaults.get(name, FIELDS[name].default) is False:
+                    row = (param.opts[0], row[1])  # its --no- form only undoes a config file's word
                 groups[OPTIONS[name].group if name in self.shared else "Options"].append(row)
         for group, rows in groups.items():
             with formatter.section(group):
                 formatter.write_dl(rows)
+
+
+def _config(given: dict[str, Any]) -> Config:
+    if "handlers" in given:
+        from acrawl.pipeline.handlers import load_handlers
+
+        given["handlers"] = load_handlers(str(given["handlers"]))
+    return Config(**given)
+
+
+def _config_keys(ctx: click.Context) -> set[str]:
+    """The keys that a config file may have, for any command."""
+    keys = {"seeds", *(name for name, option in OPTIONS.items() if option.flag != "")}
+    group = ctx.find_root().command
+    assert isinstance(group, click.Group)
+    for name in group.list_commands(ctx):
+        if isinstance(command := group.get_command(ctx, name), CrawlCommand):
+            keys.update(command.own)
+    return keys
+
+
+def _own_value(ctx: click.Context, file: "ConfigFile", key: str, param: click.Option) -> Any:
+    value = file.value(key, param.metavar in _PATHS)
+    # As they would be typed, which is what click's types expect.
+    words = [str(word) for word in (value if isinstance(value, list) else [value])]
+    if len(words) != 1 and not param.multiple:
+        raise file.error(key, "expected one value")
+    try:
+        return param.type_cast_value(ctx, words if param.multiple else words[0])
+    except click.BadParameter as error:
+        raise file.error(key, error.message) from None
+
+
+def _arguments(file: "ConfigFile", param: click.Argument) -> list[str] | str:
+    seeds = file.seeds()
+    if param.nargs == 1 and len(seeds) != 1:
+        raise file.error("seeds", "this command takes one URL. Give it after the command")
+    return seeds[0] if param.nargs == 1 else seeds
 
 
 def _holds_cookies(name: str) -> bool:
@@ -109,8 +209,7 @@ def _option(name: str, default: Any) -> click.Option:
     how: dict[str, Any] = {"help": option.help + (f"  [default: {shown}]" if shown else "")}
     if field.type in (bool, bool | None):
         how["is_flag"] = True
-        if default or field.default is not False:
-            flags = [f"{flags[0]}/--no-{flags[0][2:]}"]
+        flags = [f"{flags[0]}/--no-{flags[0][2:]}"]
     elif get_origin(field.type) is Literal:
         how["type"] = click.Choice(get_args(field.type), case_sensitive=False)
     else:

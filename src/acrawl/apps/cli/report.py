@@ -14,7 +14,7 @@ import click
 import msgspec
 
 from acrawl.apps.cli.checks import fail_on_option, verdict
-from acrawl.apps.cli.options import CrawlCommand, flag_of, is_given
+from acrawl.apps.cli.options import CrawlCommand, flag_of, is_given, is_typed
 from acrawl.apps.cli.terminal import run_async, say
 from acrawl.base import urls
 from acrawl.base.config import OPTIONS, Config
@@ -158,7 +158,7 @@ def _read(source: str, report: Report | Audit) -> None:
 
     for name in (*OPTIONS, "crawl_out"):
         is_for_crawling = name not in OPTIONS or OPTIONS[name].group != "Model"
-        if is_given(name) and is_for_crawling and name != "overwrite":
+        if is_typed(name) and is_for_crawling and name != "overwrite":
             raise InputError(f"{flag_of(name)} works only with a URL, and {source} is a file.")
     for page in load(source):
         report.add(page)
