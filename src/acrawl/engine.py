@@ -142,7 +142,7 @@ class Engine:
     def _new_comparison(self, previous: PreviousCrawl) -> Stage:
         from acrawl.pipeline.comparison import ComparisonStage
 
-        only_main = self.config.replace(extract="content", omit=("meta", "text"))
+        only_main = self.config.replace(extract="content", omit=("meta", "text"), fields=None)
         main_extractor = Extractor(only_main, self._shared.pool, self.tasks)
         return ComparisonStage(
             previous, self._extractor, main_extractor, self.frontier, self._robots, self._internal

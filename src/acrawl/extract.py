@@ -2,9 +2,10 @@
 
 import importlib
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from selectolax.lexbor import LexborNode
@@ -39,6 +40,8 @@ class ExtractOptions(msgspec.Struct, frozen=True, array_like=True):
     full_page: bool
     #: The crawler's name in robots directives.
     token: str
+    #: The rules of `--fields`, as JSON.
+    fields: bytes
     #: Whether the crawl checks links, and so wants `Extracted.to_check`.
     checks_links: bool
 
@@ -76,6 +79,7 @@ def extract_options(config: "Config") -> ExtractOptions:
         keys,
         config.full_page,
         config.token,
+        lines.encode(config.fields) if config.fields else b"",
         config.checks_links,
     )
 
@@ -104,6 +108,12 @@ def _read_html(page: ExtractInput, options: ExtractOptions) -> Extracted:
     doc = Document(source, page.url, page.refresh_header, encoding)
     if len(doc.base) > 200 and len(doc.base) * source.count(b"<") > MAX_URL_BYTES:
         return Extracted(error="too_complex", detail="Its URLs would take too much memory.")
+    if options.fields:
+        from acrawl.content.fields.items import MAX_ITEM_BYTES, page_items
+
+        record["items"] = items = msgspec.Raw(lines.encode(page_items(doc, options.fields)))
+        if len(items) > MAX_ITEM_BYTES:
+            return Extracted(error="too_complex", detail="Its items would take too much memory.")
     links, nofollow = find_links(doc)
     is_empty = is_nearly_empty(doc)
     if is_empty and bot_challenge.is_challenge({}, page.body):
@@ -217,12 +227,13 @@ def parse(
     extract: str | Collection[str] = (),
     omit: str | Collection[str] = (),
     full_page: bool = False,
+    fields: Mapping[str, Any] | str | PathLike[str] | None = None,
 ) -> Page:
     """The record of a page that you already have. Nothing is requested."""
     from acrawl.base.config import Config
 
     config = Config(documents=False).replace(extract=extract, omit=omit, full_page=full_page)
-    options = extract_options(config)
+    options = extract_options(config.replace(fields=fields))
     is_str = isinstance(html, str)
     body = html.encode("utf-8", "replace") if isinstance(html, str) else bytes(html)
     info = FetchInfo(url, url, content_type="text/html", size=len(body))

@@ -125,6 +125,12 @@ def _schema(value: Mapping[str, Any] | str | PathLike[str]) -> dict[str, Any]:
     return msgspec.json.decode(Path(value).read_bytes(), type=dict[str, Any])
 
 
+def _fields(value: Mapping[str, Any] | str | PathLike[str]) -> tuple[Any, ...]:
+    from acrawl.base.field_rules import read_rules
+
+    return read_rules(value)
+
+
 def _processes(value: int | Literal["auto"]) -> int | None:
     return None if value == "auto" else int(_typed(value, Positive))
 
@@ -196,6 +202,9 @@ class Config:
     documents: bool | None = _option(
         None, "Record", "Read PDF and Office files. By default they are read where content, "
         "markdown or sections is asked for.", remote=True)
+    fields: Sequence[Any] | None = _option(
+        None, "Record", "Add items, with the fields that these selectors find.", "FILE",
+        parse=_fields, remote=True)
     handlers: Mapping[urls.Pattern, Handler] | None = _option(
         None, "Record", "A Python file whose HANDLERS maps URL patterns to functions.", "FILE",
         parse=_handlers)

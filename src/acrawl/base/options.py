@@ -21,6 +21,7 @@ class Options(TypedDict, total=False):
     omit: str | Collection[str]
     full_page: bool
     documents: bool | None
+    fields: Mapping[str, Any] | str | PathLike[str] | None
     handlers: Mapping[Any, Callable[..., Any]] | None
     max_pages: int | None
     max_pages_per_host: int | None

@@ -69,8 +69,9 @@ PARTS: dict[str, tuple[str, ...]] = {
     "design": ("design",),
     "business": ("business",),
 }
-#: The keys that each of these options adds, through its stage of the pipeline.
+#: The keys that each of these options adds, most through their stage of the pipeline.
 STAGE_KEYS: dict[str, tuple[str, ...]] = {
+    "fields": ("items",),
     "prompt": ("answer", "answer_error"),
     "since": ("change",),
     "save_files": ("saved_as",),
@@ -195,6 +196,7 @@ class Page(FetchInfo, kw_only=True, dict=True, gc=True):
     business: dict[str, Any] | None = None
 
     page_count: int | None = None
+    items: list[Record] = []
     saved_as: str | None = None
     answer: Any = None
     answer_error: str | None = None

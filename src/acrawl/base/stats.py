@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from acrawl.base.extras import INSTALL_DOCUMENTS
-from acrawl.base.page import FetchInfo
+from acrawl.base.page import FetchInfo, Record
 
 SLOWEST = 5
 MAX_WARNINGS = 10
@@ -37,6 +37,9 @@ class Stats:
     #: URLs that got no line, by reason.
     left_out: Counter[str] = field(default_factory=Counter)
     changes: Counter[str] = field(default_factory=Counter)
+    #: The items of each kind, and for each kind and field those that have a value there.
+    items: Counter[str] = field(default_factory=Counter)
+    filled: Counter[tuple[str, str]] = field(default_factory=Counter)
     #: Requests to the model, and their tokens.
     model: Mapping[str, int] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
@@ -79,6 +82,16 @@ class Stats:
             self.unread_documents += (info.detail or "").endswith(INSTALL_DOCUMENTS)
         if info.source == "seed" and not self.seed_problem and not info.was_read:
             self.seed_problem = f"{info.url}: {info.detail}"
+
+    def count_items(self, items: Iterable[Record]) -> None:
+        filled = self.filled
+        for item in items:
+            self.items[kind := item["kind"]] += 1
+            for name, value in item.items():
+                filled[kind, name] += value is not None and value is not False and value != []
+
+    def _filled_of(self, kind: str) -> dict[str, int]:
+        return {name: n for (of, name), n in self.filled.items() if of == kind and name != "kind"}
 
     def warn(self, message: str) -> None:
         if len(self.warnings) < MAX_WARNINGS and message not in self.warnings:
@@ -137,6 +150,10 @@ class Stats:
             "latency_ms": {f"p{share}": self.latency(share) for share in (50, 90, 99)},
             "slowest": [{"url": url, "elapsed_ms": ms} for ms, url in sorted(self.slowest)[::-1]],
             "peak_memory": self.peak_memory,
+            "items": {
+                kind: {"count": count, "filled": self._filled_of(kind)}
+                for kind, count in self.items.items()
+            },
             "model": dict(self.model),
             "warnings": list(self.warnings),
             "seed_problem": self.seed_problem,

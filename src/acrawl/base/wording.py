@@ -1,5 +1,8 @@
 """Numbers and site text, worded for a person."""
 
+from collections.abc import Iterator, Mapping
+from typing import Any
+
 
 def counted(number: int, noun: str) -> str:
     """`1 page`, `4,210 pages`."""
@@ -12,6 +15,21 @@ def sized(size: float) -> str:
         if size >= scale:
             return f"{size / scale:,.1f} {unit}"
     return f"{size:.0f} B"
+
+
+def fill_rates(items: Mapping[str, Any]) -> Iterator[str]:
+    """For each kind in a summary's `items`: `120 product: name 100%, price 97%, sku 2%`."""
+    for kind, found in items.items():
+        count = found["count"]
+        rates = (f"{name} {_share(filled, count)}" for name, filled in found["filled"].items())
+        yield f"{count:,} {kind}: {', '.join(rates) or 'its match and each fit no page'}"
+
+
+def _share(part: int, whole: int) -> str:
+    """Rounded down, so that only all is 100%."""
+    if not part:
+        return "0% (never found)"
+    return f"{part * 100 // whole or '<1'}%"
 
 
 def clipped(text: str, width: int) -> str:

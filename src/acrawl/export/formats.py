@@ -107,11 +107,16 @@ def _csv(export: Export) -> list[str]:
         writing(export.output, export.overwrite) as file,
     ):
         too_long = write_csv(table, file)
+    return [counted(table.size, "row"), *warning_of(too_long)]
+
+
+def warning_of(too_long: Counter[str]) -> list[str]:
+    """A remark on the cells, counted by column, that Excel would cut; none if there are none."""
     warning = (
         f"{counted(too_long.total(), 'cell')} in {', '.join(too_long)} exceed the {CELL_LIMIT:,} "
         "characters that Excel shows. Choose others with --columns."
     )
-    return [counted(table.size, "row"), *([warning] if too_long else [])]
+    return [warning] if too_long else []
 
 
 def _parquet(export: Export) -> list[str]:

@@ -46,8 +46,13 @@ class Job(msgspec.Struct):
 
     @property
     def is_light(self) -> bool:
-        """Whether it may be read outside a child. Compiled code can crash on any document."""
-        return self.page.reader != "document" and parse_cost.is_light(self.page.body)
+        """Whether it may be read outside a child.
+
+        Compiled code can crash on any document, and a field's selector or regex can backtrack for
+        hours on a small page.
+        """
+        is_risky = self.page.reader == "document" or self.client.options.fields
+        return not is_risky and parse_cost.is_light(self.page.body)
 
     @property
     def timeout(self) -> float:

@@ -4,10 +4,13 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypedDict
+
+import msgspec
 
 from acrawl.base import lines
 from acrawl.base.config import Config
-from acrawl.base.page import FetchInfo, blank_record
+from acrawl.base.page import FetchInfo, Record, blank_record
 from acrawl.base.stats import Stats
 from acrawl.base.tasks import Tasks
 from acrawl.extract import Extracted
@@ -24,6 +27,13 @@ from acrawl.storage.cache import Cache
 _KEPT_BY_DUPLICATES = ("change", "headers")
 
 
+class _Items(TypedDict):
+    items: list[Record]
+
+
+_items_of = msgspec.json.Decoder(_Items).decode
+
+
 @dataclass
 class Pipeline:
     config: Config
@@ -38,6 +48,10 @@ class Pipeline:
     tasks: Tasks
     #: False for a fetch, which follows no links and shows no count of those left out.
     reports_links: bool
+
+    def __post_init__(self) -> None:
+        # So that the summary shows a kind of which no item is found.
+        self.stats.items.update({kind.name: 0 for kind in self.config.fields or ()})
 
     def submit(self, request: PageRequest, response: Response) -> None:
         """Start on a page's line. The worker does not wait for it."""
@@ -87,6 +101,8 @@ class Pipeline:
         self.stats.count(draft.info, needs_js, draft.response.cached)
         if change := record.get("change"):
             self.stats.changes[change] += 1
+        if self.config.fields:
+            self.stats.count_items((record or _items_of(draft.extracted.content))["items"])
 
     def _mark_duplicate(self, draft: Draft) -> None:
         """Two requests for one URL can be in flight at once. The first line wins."""

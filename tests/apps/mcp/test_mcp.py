@@ -110,3 +110,15 @@ async def test_a_signal_ends_it_while_stdin_is_open(stop):
         assert await asyncio.wait_for(process.wait(), 30) == 130
     finally:
         await process.communicate(b"")
+
+
+async def test_fields_give_items_in_place_of_markdown(serve):
+    site = await serve({"/": "<h1>Tea</h1><b>4,50 €</b>"})
+    fields = {"tea": {"fields": {"price": {"css": "b", "type": "number"}}}}
+    async with tools("--allow-private") as call:
+        text, _ = await call("fetch", url=site.url(), fields=fields)
+        assert text == f'URL: {site.url()}\n\n{{"kind":"tea","price":4.5}}'
+        crawled, _ = await call("crawl", seeds=[site.url()], fields=fields)
+        assert "Items: 1 tea: price 100%." in crawled
+        assert crawled.endswith(text)
+        assert not (await call("sitemap", url=site.url()))[1]

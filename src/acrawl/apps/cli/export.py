@@ -15,16 +15,19 @@ from acrawl.base.files import check_free, check_name, format_suffix, packing_of
 STDIO = Path("-")
 TEXT_FORMATS = ("chunks", "markdown", "llms-txt", "llms-full")
 TABLE_FORMATS = ("csv", "parquet")
+ITEM_FORMATS = (*TABLE_FORMATS, "jsonl", "xlsx")
 _SINCE_FLAGS = ("delete_missing", "allow_mass_delete")
 #: The formats that each option is for, where that is not all.
 _FORMATS_OF = {
     **dict.fromkeys(("chunk_size", "overlap", "since", *_SINCE_FLAGS), ("chunks",)),
     **dict.fromkeys(("keep_repeats", "keep_noindex"), TEXT_FORMATS),
-    "columns": TABLE_FORMATS,
+    "columns": ITEM_FORMATS,
+    "items": ITEM_FORMATS,
 }
 #: What each format's file may be called, where that is not by the format's own name.
 _SUFFIXES = {
     "chunks": (".jsonl", ".ndjson"),
+    "jsonl": (".jsonl", ".ndjson"),
     "llms-txt": (".txt", ".md"),
     "llms-full": (".txt", ".md"),
 }
@@ -35,9 +38,11 @@ _PATH = click.Path(path_type=Path, allow_dash=True)
 @click.argument("crawl", type=_PATH)
 @click.option(
     "--to",
-    type=click.Choice(TEXT_FORMATS + TABLE_FORMATS, case_sensitive=False),
-    help="The format. By default what the output's name ends in: .csv or .parquet.",
+    type=click.Choice(TEXT_FORMATS + ITEM_FORMATS, case_sensitive=False),
+    help="The format. By default what the output's name ends in: .csv or .parquet, "
+    "and for items .jsonl or .xlsx.",
 )
+@click.option("--items", metavar="KIND", help="Write a row for each such item that --fields found.")
 @click.option(
     "-o",
     "--output",
@@ -69,7 +74,7 @@ _PATH = click.Path(path_type=Path, allow_dash=True)
 )
 @click.option("--columns", default="", metavar="KEYS", help="Write only these: url,status,title.")
 @click.option("-q", "--quiet", is_flag=True, help="Print no summary.")
-def command(to: str | None, columns: str, quiet: bool, **options: Any) -> None:
+def command(to: str | None, items: str | None, columns: str, quiet: bool, **options: Any) -> None:
     """Write a crawl in the shape that the next tool wants.
 
     CRAWL is a file (plain, .gz or .zst), a folder of part files, or - for stdin.
@@ -77,16 +82,20 @@ def command(to: str | None, columns: str, quiet: bool, **options: Any) -> None:
     \b
     acrawl run https://example.com --extract sections -o crawl.jsonl
     acrawl export crawl.jsonl --to chunks -o chunks.jsonl
+    acrawl export crawl.jsonl --items product -o products.csv
     """
     from acrawl.export.formats import WRITERS, Export
+    from acrawl.export.items import write_items
 
     export = Export(columns=columns.replace(",", " ").split(), **options)
-    to = to or _format_of(export.output)
+    to = to or (_item_format_of if items else _format_of)(export.output)
+    if not items and to not in WRITERS:
+        raise InputError(f"--to {to} works only with --items.")
     _check_options(to)
     _check_inputs(export.crawl, export.since, [name for name in _SINCE_FLAGS if options[name]])
     _check_output(to, export.output, export.overwrite, [export.crawl, export.since])
     with suppress(BrokenPipeError):
-        written, *remarks = WRITERS[to](export)
+        written, *remarks = write_items(export, items, to) if items else WRITERS[to](export)
         if not quiet:
             place = "" if export.output == STDIO else f" to {export.output}"
             say("\n".join([f"Wrote {written}{place}.", *remarks]))
@@ -96,6 +105,13 @@ def _format_of(output: Path) -> str:
     if (ending := format_suffix(output)[1:]) in TABLE_FORMATS:
         return ending
     raise InputError(f"Name a format with --to: {', '.join(TEXT_FORMATS + TABLE_FORMATS)}.")
+
+
+def _item_format_of(output: Path) -> str:
+    ending = format_suffix(output)[1:].replace("ndjson", "jsonl")
+    if output == STDIO or ending in ITEM_FORMATS:
+        return ending or "csv"
+    raise InputError("Items are written as .csv, .jsonl, .parquet or .xlsx. Name such a file.")
 
 
 def _check_options(to: str) -> None:
@@ -116,7 +132,7 @@ def _check_output(to: str, output: Path, overwrite: bool, crawls: list[Path | No
     from acrawl.export.folder import check_folder
 
     if output == STDIO:
-        if to == "markdown" or (to == "parquet" and sys.stdout.isatty()):
+        if to == "markdown" or (to in ("parquet", "xlsx") and sys.stdout.isatty()):
             raise InputError(f"Name a {'folder' if to == 'markdown' else 'file'} with -o.")
     elif any(crawl and crawl.resolve() == output.resolve() for crawl in crawls):
         raise InputError(f"{output} is the crawl itself. Name another output.")
@@ -126,7 +142,7 @@ def _check_output(to: str, output: Path, overwrite: bool, crawls: list[Path | No
 
 
 def _check_name(to: str, output: Path) -> None:
-    if to in ("markdown", "parquet") and packing_of(output):
+    if to in ("markdown", "parquet", "xlsx") and packing_of(output):
         raise InputError(f"--to {to} is not compressed from outside. Leave {output.suffix} off.")
     if to == "markdown":
         check_name(output, (), "--to markdown writes a folder.")

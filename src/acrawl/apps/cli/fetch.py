@@ -43,7 +43,7 @@ _HINTS = {
 )
 @click.option("-o", "--output", "out", type=Path, metavar="FILE", help="Write to this file.")
 def command(url: str, config: Config, as_json: bool, out: Path | None) -> int:
-    """Print one page as Markdown.
+    """Print one page as Markdown, or with --fields its items.
 
     \b
     acrawl fetch https://example.com/guide
@@ -74,6 +74,8 @@ def command(url: str, config: Config, as_json: bool, out: Path | None) -> int:
         say(f"The page was cut at {page.size:,} bytes. Raise --max-size to get all of it.")
     if page.ok and page.detail:
         say(page.detail)
+    if page.ok and config.fields and not page.items:
+        say("The page gave no item: no kind's match and each fit it.")
     if page.needs_js:
         say("The page looks empty without JavaScript. Try --render auto.")
     if problem:
@@ -94,8 +96,10 @@ def _problem(page: Page) -> str | None:
 
 
 def _text(page: Page, config: Config) -> str:
-    if not config.prompt:
-        return page.markdown or ""
-    if config.schema:
-        return msgspec.json.format(msgspec.json.encode(page.answer)).decode()
-    return str(page.answer)
+    if config.prompt:
+        return _as_json(page.answer) if config.schema else str(page.answer)
+    return _as_json(page.items) if config.fields else page.markdown or ""
+
+
+def _as_json(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value)).decode()

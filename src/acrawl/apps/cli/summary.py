@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from acrawl.base.extras import INSTALL_DOCUMENTS
-from acrawl.base.wording import clipped, counted, sized
+from acrawl.base.wording import clipped, counted, fill_rates, sized
 from acrawl.frontier.admission import REASONS
 
 _SHOWN_SLOWEST = 3
@@ -33,6 +33,7 @@ def _rows(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "errors", _tally(summary["errors"])
     yield "skipped", _tally(summary["skipped"])
     yield "changes", _tally(summary["changes"])
+    yield from _labelled("items", [*fill_rates(summary["items"])])
     yield from _labelled(
         "left out", [f"{n:,} {REASONS[why]}" for why, n in summary["left_out"].items()]
     )

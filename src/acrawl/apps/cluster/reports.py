@@ -77,6 +77,9 @@ class Totals:
             setattr(total, name, getattr(total, name) + getattr(new, name) - getattr(old, name))
         for name in _TALLIES:
             getattr(total, name).update(getattr(new, name) - getattr(old, name))
+        for name in ("items", "filled"):  # their zeros count too
+            getattr(total, name).update(getattr(new, name))
+            getattr(total, name).subtract(getattr(old, name))
         total.model = {
             name: total.model.get(name, 0) + count - old.model.get(name, 0)
             for name, count in new.model.items()

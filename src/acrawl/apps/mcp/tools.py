@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -10,9 +10,10 @@ from msgspec import Meta
 from acrawl.apps.remote import SEEDS, URL, Field, Policy, in_json_terms
 from acrawl.base.config import Count
 from acrawl.base.errors import InputError
+from acrawl.base.lines import encode
 from acrawl.base.page import Page
 from acrawl.base.stats import Stats
-from acrawl.base.wording import clipped, counted
+from acrawl.base.wording import clipped, counted, fill_rates
 from acrawl.client import Client
 from acrawl.frontier.admission import REASONS
 from acrawl.sitemap import SiteMap
@@ -31,6 +32,12 @@ _FOR_PAGES = ("full_page", "reseed")
 _FOR_BROWSERS = ("render", "wait_for")
 _FOR_SITES = ("max_depth", "scope", "allow_host", "include", "exclude", "sitemap_xml")
 _MARKDOWN: dict[str, Any] = {"extract": "markdown", "omit": ("meta", "text")}
+_ABOUT_FIELDS = (
+    'Give typed items, a JSON line each, in place of Markdown: {"product": {"match": "/shop/*", '
+    '"each": ".card", "fields": {"name": "h2", "price": {"css": ".price", "type": "number"}}}}. '
+    "match and each are optional. A field takes css, attr, regex, jsonld (Product.brand.name), "
+    "all and type (text, number, integer, date, boolean, url, html)."
+)
 _HINTS = {
     "offsite_redirect": " It was not followed: ask for that URL, or set reseed.",
     "blocked_address": " Whoever runs this server can lift that with --allow-private.",
@@ -55,10 +62,13 @@ class Tools:
         if policy.config.render != "never":
             shared |= policy.fields(_FOR_BROWSERS)
         sites = {**policy.fields(_FOR_SITES), **shared}
+        fields = {"fields": replace(policy.fields(["fields"])["fields"], help=_ABOUT_FIELDS)}
         depth = Field(Count, "Fold the tree below this depth. By default, what fits 200 lines.")
         self.all = {
-            "fetch": Tool(self.fetch, {"url": URL, **shared}),
-            "crawl": Tool(self.crawl, {"seeds": SEEDS, "max_pages": self._pages(20), **sites}),
+            "fetch": Tool(self.fetch, {"url": URL, **shared, **fields}),
+            "crawl": Tool(
+                self.crawl, {"seeds": SEEDS, "max_pages": self._pages(20), **sites, **fields}
+            ),
             "sitemap": Tool(
                 self.sitemap, {"url": URL, "max_pages": self._pages(200), "depth": depth, **sites}
             ),
@@ -95,7 +105,7 @@ class Tools:
     async def sitemap(self, asked: dict[str, Any], progress: Progress) -> str:
         """See how a site is built: a tree of its URLs with their titles, without their content."""
         site, depth = SiteMap(headings=False), asked.pop("depth", None)
-        parts = {"omit": ("meta", "text")}
+        parts = {"omit": ("meta", "text"), "fields": None}
         summary = await self._visit([asked.pop("url")], asked, parts, site.add, progress)
         return f"{summary}\n\n{site.to_bytes('tree', depth).decode()}"
 
@@ -123,7 +133,8 @@ class Tools:
         if not crawl.stats.read:
             why = f" {first.url}: {_problem(first)}" if first else stop
             raise InputError(f"No page could be read.{why}")
-        return "\n".join([f"Read {counted(done, 'URL')}.{stop}", *_left_out(crawl.stats)])
+        items = (f"Items: {rates}." for rates in fill_rates(crawl.stats.summary()["items"]))
+        return "\n".join([f"Read {counted(done, 'URL')}.{stop}", *items, *_left_out(crawl.stats)])
 
 
 def _left_out(stats: Stats) -> Iterator[str]:
@@ -145,7 +156,9 @@ def _page_text(page: Page) -> str:
         head.append(f"Note: {page.detail}")
     if page.needs_js:
         head.append("Note: the page looks empty without JavaScript.")
-    return "\n".join([*head, "", page.markdown or ""]).rstrip()
+    if "items" not in page.to_dict():
+        return "\n".join([*head, "", page.markdown or ""]).rstrip()
+    return "\n".join([*head, "", *(encode(item).decode() for item in page.items)]).rstrip()
 
 
 def _start_of(page: Page) -> str:

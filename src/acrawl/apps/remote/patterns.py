@@ -7,10 +7,9 @@ costly expression on a page of long links still adds up, so the time is metered 
 import time
 from collections.abc import Sequence
 
-import re2
-
 from acrawl.base import urls
 from acrawl.base.errors import OptionError
+from acrawl.base.linear_regex import linear_regex
 
 #: Like `re:`, but the expression is searched for in the URL's path alone.
 ON_PATH = "path-re:"
@@ -19,11 +18,6 @@ MAX_PROGRAM = 1000
 #: CPU seconds that a list may take for each link, and how far it may get ahead of that.
 ALLOWANCE = 0.0001
 MAX_DEBT = 0.05
-
-_OPTIONS = re2.Options()
-_OPTIONS.log_errors = False
-_OPTIONS.never_capture = True
-_OPTIONS.max_mem = 2**19
 
 
 class Metered:
@@ -40,10 +34,9 @@ class Metered:
         if not pattern.startswith(("re:", ON_PATH)):
             return pattern
         try:
-            compiled = re2.compile(pattern.partition(":")[2], _OPTIONS)
-        except re2.error as error:
-            cause = error.args[0].decode(errors="replace")
-            raise OptionError(self._option, f"{pattern!r} is not valid RE2: {cause}") from None
+            compiled = linear_regex(pattern.partition(":")[2], captures=False)
+        except ValueError as error:
+            raise OptionError(self._option, str(error)) from None
         self._room -= compiled.programsize
         if self._room < 0:
             raise OptionError(self._option, "the regular expressions are too large; use globs")

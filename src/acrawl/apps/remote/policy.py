@@ -15,6 +15,7 @@ from acrawl.apps.remote.patterns import Metered
 from acrawl.base import urls
 from acrawl.base.config import FIELDS, OPTIONS, Config
 from acrawl.base.errors import InputError, OptionError
+from acrawl.base.field_rules import Kind, read_rules
 from acrawl.base.page import PARTS
 from acrawl.base.wording import clipped
 from acrawl.frontier.admission import Admission
@@ -64,6 +65,7 @@ _TYPES: Mapping[str, Any] = {
     "wait_for": _Text | None,
     "prompt": Annotated[str, Meta(min_length=1, max_length=10_000)],
     "schema": dict[str, Any],
+    "fields": dict[str, Any] | None,
 }
 
 
@@ -119,6 +121,8 @@ class Policy:
         """What to hand a client with the operator's config, for options that a `Form` has read."""
         options = dict(asked)
         lists = {name: options.pop(name) for name in ("include", "exclude") if name in options}
+        if "fields" in options:
+            options["fields"] = _linear_rules(options["fields"])
         config = self.config.replace(**options)
         for name in options:
             self._check(name, getattr(config, name))
@@ -161,6 +165,16 @@ class Policy:
             )
             if refused := reserved.intersection(value):
                 raise OptionError(name, f"a request cannot set {min(refused)}")
+
+
+def _linear_rules(fields: Mapping[str, Any]) -> tuple[Kind, ...]:
+    """They are checked on the loop that everyone shares, and their expressions go to RE2."""
+    if len(msgspec.json.encode(fields)) > MAX_SCHEMA:
+        raise OptionError("fields", f"the limit here is {MAX_SCHEMA:,} bytes")
+    try:
+        return read_rules(fields, linear=True)
+    except ValueError as error:
+        raise OptionError("fields", str(error)) from None
 
 
 def _check_schema(schema: Mapping[str, Any]) -> None:

@@ -5,13 +5,14 @@ from typing import Any
 
 import msgspec
 
-from acrawl.base.page import FetchInfo
+from acrawl.base.page import FetchInfo, Record
 from acrawl.base.stats import Stats
 
 
 class _Line(FetchInfo):
     needs_js: bool = False
     change: str | None = None
+    items: tuple[Record, ...] = ()
 
 
 _decode = msgspec.json.Decoder(_Line).decode
@@ -32,6 +33,7 @@ def count_line(stats: Stats, line: bytes) -> FetchInfo | None:
     with suppress(msgspec.DecodeError, UnicodeDecodeError):
         info = _decode(line)
         stats.count(info, info.needs_js)
+        stats.count_items(info.items)
         if info.change:
             stats.changes[info.change] += 1
         return info

@@ -54,6 +54,9 @@ _CHANGES_QUERY = Form(
 _EXPORT_FIELDS = {
     **_CHUNKING,
     "columns": Field(_Name, "For a table, only these keys: url,status,title."),
+    "items": Field(
+        _Name, "A row for each item of this kind: csv by default, jsonl, parquet, xlsx."
+    ),
 }
 _FILE_NAMES = {
     "chunks": "chunks.jsonl",
@@ -140,7 +143,10 @@ class ResultsApi:
     async def get_export(self, request: web.Request) -> web.Response:
         """The pages so far, as `acrawl export` writes them. Markdown comes as a zip file."""
         asked = read_query(request, _QUERY_OF["export"])
-        name = _FILE_NAMES.get(asked["format"], f"crawl.{asked['format']}")
+        stem = "items" if "items" in asked else "crawl"
+        if "items" in asked and "format" not in request.query:
+            asked["format"] = "csv"
+        name = _FILE_NAMES.get(asked["format"], f"{stem}.{asked['format']}")
         return await self._view(self._job(request), "export", asked, name)
 
     async def get_changes(self, request: web.Request) -> web.Response:
@@ -163,8 +169,9 @@ class ResultsApi:
         except InputError as error:
             raise RefusalError(409, in_json_terms(str(error))) from None
         kind = FORMATS[view][options["format"]]
+        is_binary = kind.endswith(("zip", "parquet", "sheet"))
         headers = {
-            "Content-Type": kind if kind.endswith(("zip", "parquet")) else f"{kind}; charset=utf-8",
+            "Content-Type": kind if is_binary else f"{kind}; charset=utf-8",
             "Content-Disposition": f'attachment; filename="{file_name}"' if file_name else "inline",
         }
         return web.Response(body=file, headers=headers)

@@ -31,6 +31,8 @@ FORMATS = {
         "parquet": "application/vnd.apache.parquet",
         "llms-txt": "text/plain",
         "llms-full": "text/plain",
+        "jsonl": JSONL,
+        "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     },
 }
 MAX_BUILDERS = 4

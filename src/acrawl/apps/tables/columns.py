@@ -39,12 +39,18 @@ class Columns:
         config = self.config
         asked = {*config.extract, "text"}.difference(config.omit)
         keys = [*_USUAL, *(key for part in PARTS if part in asked for key in PARTS[part])]
-        keys += ["answer", "answer_error", "kind", "data", "handler_error", "saved_as"]
-        return [
-            key
-            for key in dict.fromkeys(keys)
-            if key in config.keys and (self.links or key != "links")
-        ]
+        keys += ["items", "answer", "answer_error", "kind", "data", "handler_error", "saved_as"]
+        wanted = [key for key in keys if key in config.keys and (self.links or key != "links")]
+        return [*dict.fromkeys(wanted), *self._fields]
+
+    @cached_property
+    def _fields(self) -> dict[str, tuple[str, str]]:
+        """Where a page gives one item of a kind, each field has a column: `product.name`."""
+        return {
+            f"{kind.name}.{field.name}": (kind.name, field.name)
+            for kind in self.config.fields or ()
+            for field in (() if kind.each else kind.fields)
+        }
 
     def names(self, heading: Iterable[object]) -> list[str]:
         """`page_title` and so on; `page2_title` if the table has such a column of its own."""
@@ -58,7 +64,10 @@ class Columns:
     def values(self, page: Page) -> Values:
         """What the page gives its rows. An error page's text is not the content asked for."""
         keys = self.keys if page.ok else [key for key in self.keys if key in _OF_ANY_ANSWER]
-        values = {key: getattr(page, key) for key in keys}
+        values = {key: getattr(page, key) for key in keys if key not in self._fields}
+        items = {item["kind"]: item for item in page.items}
+        for key, (kind, name) in self._fields.items():
+            values[key] = items.get(kind, {}).get(name)
         for key in _CAPPED:
             if values.get(key):
                 values[key] = values[key][: self.max_text]

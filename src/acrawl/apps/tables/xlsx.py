@@ -5,7 +5,6 @@ XML. Saving it through openpyxl would drop charts and the results of formulas, a
 page's text in memory.
 """
 
-import bisect
 import io
 import itertools
 import re
@@ -18,17 +17,13 @@ from xml.sax.saxutils import escape
 
 from acrawl.apps.tables.results import Results
 from acrawl.apps.tables.table import Table
-from acrawl.base.cells import as_text, plain_cell
+from acrawl.base.cells import as_text
 from acrawl.base.errors import InputError, needs_extra
+from acrawl.export.rows import CELL_LIMIT
+from acrawl.export.workbook import ROW_LIMIT, fits, fitted, write_rows
 
 with needs_extra("tables"):
-    import openpyxl
-    from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import column_index_from_string, get_column_letter
-
-#: In UTF-16 code units.
-CELL_LIMIT = 32_767
-ROW_LIMIT = 1_048_576
 
 _ROW = re.compile(r"<(\w+:|)row\b([^>]*?)(?:/>|>(.*?)</\1row>)", re.DOTALL)
 _CELL = re.compile(r"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)\d+["'][^>]*>""")
@@ -37,7 +32,7 @@ _CELL = re.compile(r"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)\d+["'][^>]*>""")
 def check_fits(table: Table) -> None:
     """Refuse, before the work starts, a table that a sheet would cut."""
     for number, row in enumerate(table.rows(), len(table.titles) + 2):
-        if number > ROW_LIMIT or not all(_fits(as_text(value)) for value in row.cells):
+        if number > ROW_LIMIT or not all(fits(as_text(value)) for value in row.cells):
             raise InputError(
                 f"Row {number:,} does not fit in XLSX, which holds {ROW_LIMIT:,} rows and "
                 f"{CELL_LIMIT:,} characters a cell. Write .csv or .jsonl."
@@ -61,44 +56,13 @@ def _added(table: Table, results: Results) -> Iterator[Sequence[Any]]:
     yield from ([] for _ in table.titles)
     yield results.columns.names(table.heading)
     for row in table.rows():
-        yield [] if row.url is None else [_fitted(value) for value in results.cells(row.url)]
+        yield [] if row.url is None else [fitted(value) for value in results.cells(row.url)]
 
 
 def _write_new(file: IO[bytes], table: Table, results: Results) -> None:
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("Sheet1")
     own = itertools.chain(table.titles, [table.heading], (row.cells for row in table.rows()))
-    for cells, added in zip(own, _added(table, results), strict=True):
-        sheet.append([_typed(sheet, value) for value in (*cells, *added)])
-    book.save(file)
-
-
-def _typed(sheet: Any, value: Any) -> Any:
-    # Excel keeps 15 digits of a number, so a long id is text.
-    is_long = isinstance(value, int) and abs(value) >= 10**15
-    if not (is_long or isinstance(value, str | list | dict)):
-        return value
-    cell = WriteOnlyCell(sheet, plain_cell(as_text(value)))
-    cell.data_type = "s"  # or text that starts with = would be a formula
-    return cell if value != "" else None
-
-
-def _fitted(value: Any) -> Any:
-    """A page's value as a cell can hold it. A list loses whole items, and so stays JSON."""
-    if value is None or type(value) in (int, float):
-        return value
-    if isinstance(value, list) and not _fits(as_text(value)):
-        items = value
-        too_many = bisect.bisect(
-            range(len(items)), False, key=lambda n: not _fits(as_text(items[:n]))
-        )
-        value = items[: too_many - 1]
-    units = plain_cell(as_text(value)).encode("utf-16-le")
-    return units[: 2 * CELL_LIMIT].decode("utf-16-le", "ignore")
-
-
-def _fits(text: str) -> bool:
-    return len(text.encode("utf-16-le", "replace")) <= 2 * CELL_LIMIT
+    rows = zip(own, _added(table, results), strict=True)
+    write_rows(file, ((*cells, *added) for cells, added in rows))
 
 
 def _copy(source: zipfile.ZipFile, file: IO[bytes], part: str, xml: Iterator[str]) -> None:

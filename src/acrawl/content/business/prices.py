@@ -15,12 +15,12 @@ _AMOUNT = (
     r"|\d{1,9}(?:[.,]\d\d?)?"
 )
 _NO_CENTS = r"(?:[.,][-–—]{1,2})?"
-_CURRENCY = r"(?:US|CA?|AU?|NZ|R)?\$|[€£¥₹]|USD|EUR|GBP|CAD|AUD|CHF|INR|zł"
+CURRENCY = r"(?:US|CA?|AU?|NZ|R)?\$|[€£¥₹]|USD|EUR|GBP|CAD|AUD|CHF|INR|zł"
 PRICE = re.compile(
-    rf"({_CURRENCY})[^\S\n]?({_AMOUNT})(?![\dkKmM]){_NO_CENTS}"
-    rf"|(?<![\d.,])({_AMOUNT}){_NO_CENTS}[^\S\n]?({_CURRENCY})"
+    rf"({CURRENCY})[^\S\n]?({_AMOUNT})(?![\dkKmM]){_NO_CENTS}"
+    rf"|(?<![\d.,])({_AMOUNT}){_NO_CENTS}[^\S\n]?({CURRENCY})"
     # In "2 €5" the sign belongs to the next number, and in "2 € 5 €" it does not.
-    rf"(?:(?! ?\d)|(?= ?(?:{_AMOUNT}){_NO_CENTS} ?(?:{_CURRENCY})))"
+    rf"(?:(?! ?\d)|(?= ?(?:{_AMOUNT}){_NO_CENTS} ?(?:{CURRENCY})))"
 )
 
 # The words before or after an amount that make it something other than the price.
@@ -67,10 +67,10 @@ def stated_amount(text: str | None) -> float | None:
     if text and re.fullmatch(r"\d{1,9}(\.\d+)?", text):
         return float(text) or None
     amounts = re.findall(_AMOUNT, (text or "")[:40])
-    return _amount(amounts[0]) or None if len(amounts) == 1 else None
+    return displayed_amount(amounts[0]) or None if len(amounts) == 1 else None
 
 
-def _amount(text: str) -> float:
+def displayed_amount(text: str) -> float:
     """A displayed amount: a separator before one or two last digits is the decimal one."""
     cents = re.search(r"[.,](\d\d?)$", text)
     whole = re.sub(r"\D", "", text[: cents.start()] if cents else text)
@@ -144,7 +144,7 @@ def _style_words(node: LexborNode) -> str:
 
 
 def _price(match: re.Match[str]) -> Price:
-    return Price(_amount(match[2] or match[3]), match[1] or match[4])
+    return Price(displayed_amount(match[2] or match[3]), match[1] or match[4])
 
 
 def _all_in(text: str) -> set[Price]:
@@ -153,11 +153,13 @@ def _all_in(text: str) -> set[Price]:
 
 def _asked_in(card: LexborNode, hidden: set[int]) -> set[Price]:
     return {
-        price for line in block_text([card], hidden)[:2000].split("\n") for price in _asked(line)
+        price
+        for line in block_text([card], hidden)[:2000].split("\n")
+        for price in asked_prices(line)
     }
 
 
-def _asked(line: str) -> Iterator[Price]:
+def asked_prices(line: str) -> Iterator[Price]:
     """The prices in a line of text, less those that the words around them make something else."""
     matches = list(PRICE.finditer(line))
     for previous, match, following in zip(
@@ -190,7 +192,7 @@ class ShownPrices:
 
     @cached_property
     def _numbers(self) -> set[float]:
-        return set(map(_amount, re.findall(_AMOUNT, self._text)))
+        return set(map(displayed_amount, re.findall(_AMOUNT, self._text)))
 
     @cached_property
     def _lines(self) -> list[str]:
@@ -199,9 +201,9 @@ class ShownPrices:
 
     @cached_property
     def _asked(self) -> set[float]:
-        return {price.amount for line in self._lines for price in _asked(line)}
+        return {price.amount for line in self._lines for price in asked_prices(line)}
 
     @cached_property
     def _unlabelled(self) -> set[float]:
         bare = (line for line in self._lines if not _PRICE_WORDS.sub("", PRICE.sub("", line)))
-        return {price.amount for line in bare for price in _asked(line)}
+        return {price.amount for line in bare for price in asked_prices(line)}

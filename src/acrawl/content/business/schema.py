@@ -46,16 +46,16 @@ class Thing:
 
     def texts(self, name: str) -> list[str]:
         """A property's values as text. That of a thing is its name."""
-        values = (self._followed(value) for value in as_list(self.data.get(name))[:50])
+        values = (self.followed(value) for value in as_list(self.data.get(name))[:50])
         named = (v.get("@value", v.get("name")) if isinstance(v, dict) else v for v in values)
         firsts = (first for value in named for first in as_list(value)[:1])
         return [text for value in firsts if (text := clean(value))]
 
     def things(self, name: str) -> list["Thing"]:
-        values = map(self._followed, as_list(self.data.get(name))[:50])
+        values = map(self.followed, as_list(self.data.get(name))[:50])
         return [Thing(v, self.source, name, self.ids) for v in values if isinstance(v, dict)]
 
-    def _followed(self, value: Any) -> Any:
+    def followed(self, value: Any) -> Any:
         if isinstance(value, dict) and len(value) <= 2 and type(value.get("@id")) is str:
             return self.ids.get(value["@id"], value)
         return value
@@ -86,10 +86,10 @@ def text_of(node: LexborNode) -> str:
 
 def things_in(doc: Document) -> list[Thing]:
     """Every typed thing on the page, outer ones first, JSON-LD before microdata."""
-    return [*_walk(doc.jsonld, "json-ld"), *_walk(_microdata(doc), "microdata")]
+    return [*things_of(doc.jsonld, "json-ld"), *things_of(_microdata(doc), "microdata")]
 
 
-def _walk(roots: list[Any], source: Source) -> list[Thing]:
+def things_of(roots: list[Any], source: Source) -> list[Thing]:
     ids: dict[str, Data] = {}
     things = [Thing(root, source, "", ids) for root in roots[:MAX_THINGS] if isinstance(root, dict)]
     for thing in things:  # grows as it is read

@@ -137,6 +137,12 @@ class Document:
         return found
 
     @cached_property
+    def language(self) -> str:
+        """The page's language tag in lower case; empty where it has none."""
+        root = self.tree.root
+        return (root.attrs.sget("lang") if root else "").lower().replace("_", "-")
+
+    @cached_property
     def jsonld(self) -> list[Any]:
         """The JSON-LD blocks that are valid JSON."""
         blocks: list[Any] = []

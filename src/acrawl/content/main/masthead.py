@@ -24,8 +24,7 @@ class Masthead:
 
     def __init__(self, doc: Document, layout: Layout) -> None:
         self.doc, self.layout = doc, layout
-        root = doc.tree.root
-        self.language = (root.attrs.sget("lang") if root else "").lower().replace("_", "-")
+        self.language = doc.language
 
     @cached_property
     def headline(self) -> Part | None:

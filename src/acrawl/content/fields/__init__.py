@@ -1,0 +1,1 @@
+"""Typed items from a page, by the rules of `--fields`."""
