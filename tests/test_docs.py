@@ -115,6 +115,8 @@ async def prepare(folder, url, text):
     (folder / "seeds.txt").write_text(url + "\n")
     for name in set(re.findall(r"(?<!-o )\b[\w-]+\.csv", text)):
         (folder / name).write_text(f"name,website\nShop,{url}\n")
+    for toml, name in re.findall(r"^```toml\n(# (\S+)\n.*?)^```", text, re.S | re.M):
+        (folder / name).write_text(toml.replace("https://example.com", url))
     book = openpyxl.Workbook()
     book.active.append(["name", "website"])
     book.active.append(["Shop", url])

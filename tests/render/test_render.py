@@ -142,6 +142,13 @@ async def test_handlers_and_the_dom_see_the_rendered_page(client, serve):
     assert page.size == int(page.headers["content-length"])
 
 
+async def test_fields_see_the_rendered_page(client, serve):
+    site = await serve({"/": shell('show("<b>4,50 €</b>")')})
+    fields = {"tea": {"fields": {"price": {"css": "b", "type": "number"}}}}
+    page = await client.fetch(site.url(), fields=fields)
+    assert page.items == [{"kind": "tea", "price": 4.5}]
+
+
 async def test_since_sees_new_data_behind_an_unchanged_shell(client, serve, tmp_path):
     def same(request):
         status = 304 if "If-None-Match" in request.headers else 200

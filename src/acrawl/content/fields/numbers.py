@@ -68,7 +68,8 @@ def read_number(text: str, language: str, decimal: str | None, is_data: bool) ->
     `decimal` is the user's word on the decimal mark. `is_data` says that the text is meant for
     programs, as an attribute is, so that a lone point is a decimal one.
     """
-    if _PLAIN.fullmatch(text) and decimal != "," and (is_data or text[-4:-3] != "."):
+    is_plain = decimal != "," and _PLAIN.fullmatch(text)
+    if is_plain and (is_data or not _GROUPED.fullmatch(text.lstrip("-"))):
         return float(text)
     if len(text) > MAX_TEXT:
         return None
