@@ -68,11 +68,15 @@ def crawl(crawler: Crawler, job: Job, limit: float) -> Outcome:
         output = Path(folder, "pages.jsonl")
         output.parent.joinpath("seeds.txt").write_text("\n".join(job.seeds))
         launch = crawler.launch(job, output)
-        env = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
-        usage = measure(launch.command, limit=limit, env=env | launch.env, cwd=output.parent)
+        usage = run(launch, output.parent, limit)
         lines = _lines(output) if output.exists() else []
     pages = {line.final_url or line.url for line in lines if line.is_page}
     return Outcome(usage, pages, {line.url for line in lines if line.lost})
+
+
+def run(launch: Launch, folder: Path, limit: float) -> Usage:
+    env = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+    return measure(launch.command, limit=limit, env=env | launch.env, cwd=folder)
 
 
 def _lines(output: Path) -> list[Line]:
@@ -82,7 +86,7 @@ def _lines(output: Path) -> list[Line]:
         return [decode(line) for line in lines if line.endswith(b"\n")]
 
 
-def _acrawl(*options: str) -> Callable[[Job, Path], Launch]:
+def acrawl_launcher(*options: str) -> Callable[[Job, Path], Launch]:
     def launch(job: Job, output: Path) -> Launch:
         pace = f"--rate {job.rate} --per-host {job.per_host} --workers {job.workers}"
         # No peer reads sitemaps.
@@ -105,9 +109,9 @@ def _spider_rs(job: Job, output: Path) -> Launch:
     return Launch(["node", SCRIPTS / "spider_rs.js", _job_file(job, output)], env)
 
 
-def _scrapy(job: Job, output: Path) -> Launch:
+def launch_scrapy(job: Job, output: Path, script: str = "with_scrapy.py") -> Launch:
     python = python_env("scrapy", f"scrapy=={VERSIONS['Scrapy']}", *PYTHON_PINS)
-    return Launch([python, SCRIPTS / "with_scrapy.py", _job_file(job, output)], {})
+    return Launch([python, SCRIPTS / script, _job_file(job, output)], {})
 
 
 def _crawlee(job: Job, output: Path) -> Launch:
@@ -115,10 +119,10 @@ def _crawlee(job: Job, output: Path) -> Launch:
     return Launch([python, SCRIPTS / "with_crawlee.py", _job_file(job, output)], {})
 
 
-LINKS_ONLY = Crawler("acrawl, links only", _acrawl("--omit", "meta,text"))
-DEFAULT = Crawler("acrawl", _acrawl())
+LINKS_ONLY = Crawler("acrawl, links only", acrawl_launcher("--omit", "meta,text"))
+DEFAULT = Crawler("acrawl", acrawl_launcher())
 SPIDER_RS = Crawler("spider-rs", _spider_rs)
-SCRAPY = Crawler("Scrapy", _scrapy)
+SCRAPY = Crawler("Scrapy", launch_scrapy)
 CRAWLEE = Crawler("Crawlee", _crawlee)
 CRAWLERS = {
     "links": LINKS_ONLY,

@@ -31,6 +31,10 @@ def read(url: str, status: int, content_type: str, location: str, root: Any) -> 
     return _unknown(url, follow)
 
 
+def new_links(url: str, root: Any) -> list[str]:
+    return _unknown(url, _resolved(url, HREFS(root)))
+
+
 def _fields(root: Any) -> dict[str, Any]:
     for hidden in root.iter("script", "style"):
         hidden.text = None

@@ -46,6 +46,11 @@ class Site(Spider):
             yield Request(url, dont_filter=True)
 
 
-process = AsyncCrawlerProcess(SETTINGS)
-process.crawl(Site)
-process.start()
+def run(spider: type[Spider]) -> None:
+    process = AsyncCrawlerProcess(SETTINGS)
+    process.crawl(spider)
+    process.start()
+
+
+if __name__ == "__main__":
+    run(Site)
