@@ -9,6 +9,9 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from acrawl.content.outline import Block, Part, blocks_of, joined
 
 #: Lists and quotes nested deeper than this are cut as plain text.
@@ -37,7 +40,7 @@ class Chunk(NamedTuple):
     text: str
 
 
-class _Piece(NamedTuple):
+class _Piece(Struct, frozen=True, gc=False):
     text: str
     #: What stands between it and the piece before.
     glue: str
@@ -80,8 +83,9 @@ def _packed(pieces: Iterable[_Piece], size: int, overlap: int) -> Iterator[str]:
     chunk: list[_Piece] = []
     used = repeated = 0
     for piece in pieces:
-        if chunk and used + _cost(piece) > size:
-            room = size - _cost(piece)
+        cost = _cost(piece)
+        if chunk and used + cost > size:
+            room = size - cost
             labels = _last_labels(chunk[repeated:], room) if piece.opens else []
             del chunk[len(chunk) - len(labels) :]
             yield _written(chunk)
@@ -89,7 +93,7 @@ def _packed(pieces: Iterable[_Piece], size: int, overlap: int) -> Iterator[str]:
             repeated = len(chunk)
             chunk += labels
             used = len(_written(chunk)) if chunk else 0
-        used += _cost(piece) if chunk else _alone(piece)
+        used += cost if chunk else _alone(piece)
         chunk.append(piece)
     if chunk:
         yield _written(chunk)
@@ -127,7 +131,7 @@ def _tail(pieces: list[_Piece], room: int) -> list[_Piece]:
     if room <= 0:
         return []
     if (last := pieces[-1]).prose and _alone(last) > room:
-        pieces = [last._replace(text=t, glue=g, opens=False) for g, t in _cut(last.text, room)]
+        pieces = [replace(last, text=t, glue=g, opens=False) for g, t in _cut(last.text, room)]
     start, after = len(pieces), 0
     while start and _alone(pieces[start - 1]) + after <= room:
         start -= 1
@@ -142,17 +146,26 @@ def _pieces(blocks: list[Block], size: int) -> Iterator[_Piece]:
     for at, block in enumerate(blocks):
         if at and len(blocks[at - 1].text) > size - reserved:
             block = Block(block.text)  # what came before may be a list's item no more
-        yield from _pieces_of_block(block, size - reserved * (at == len(headings)))
+        room = size - reserved if at == len(headings) else size
+        if len(block.text) <= room:  # as nearly all are
+            yield _whole(block.text, block.gap)
+        else:
+            yield from _pieces_of_block(block, room)
+
+
+def _whole(text: str, gap: str, is_quoted: bool = False) -> _Piece:
+    prose = not (is_quoted or "```" in text or "~~~" in text or "|" in text)
+    return _Piece(text, gap, "", "", True, prose)
 
 
 def _pieces_of_block(block: Block, size: int) -> Iterator[_Piece]:
     stack = [(block, "", 0)]
     while stack:
-        (text, gap), quote, depth = stack.pop()
+        block, quote, depth = stack.pop()
+        text, gap = block.text, block.gap
         room = size - len(quote)
         if len(text) + len(quote) * text.count("\n") <= room:
-            prose = not (quote or "```" in text or "~~~" in text or "|" in text)
-            yield _quoted(_Piece(text, gap, opens=True, prose=prose), quote)
+            yield _quoted(_whole(text, gap, bool(quote)), quote)
         elif _CONTAINER.match(text) and depth < MAX_NESTING and len(quote) < size // 4:
             inner, mark = _unwrapped(text)
             if stack:
@@ -165,7 +178,7 @@ def _pieces_of_block(block: Block, size: int) -> Iterator[_Piece]:
             first, *rest = (
                 _code(text, room, quote) or _table(text, room, quote) or _prose(text, room)
             )
-            yield _quoted(first._replace(glue="\n\n", opens=True), quote)
+            yield _quoted(replace(first, glue="\n\n", opens=True), quote)
             yield from (_quoted(piece, quote) for piece in rest)
 
 
@@ -184,9 +197,10 @@ def _unwrapped(text: str) -> tuple[list[Block], str]:
 def _quoted(piece: _Piece, quote: str) -> _Piece:
     if not quote:
         return piece
-    text, glue, head, foot = (part.replace("\n", "\n" + quote) for part in piece[:4])
+    parts = piece.text, piece.glue, piece.head, piece.foot
+    text, glue, head, foot = (part.replace("\n", "\n" + quote) for part in parts)
     glue = piece.glue if piece.opens else glue
-    return piece._replace(text=text, glue=glue, head=quote + head, foot=foot)
+    return replace(piece, text=text, glue=glue, head=quote + head, foot=foot)
 
 
 def _code(text: str, size: int, quote: str) -> list[_Piece]:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from acrawl.base.page import Section
 
 _MARKER = r"(?:[-+*]|\d{1,9}[.)])(?:[ ]|$)"
@@ -25,7 +27,7 @@ _HEADING = re.compile(r"(#{1,6})(?: |$)")
 _MARKUP = re.compile(r"\\([!-/:-@\[-`{-~])|`([^`]+)`|!?\[|\](?:\([^\s\]]*\))?|\*+")
 
 
-class Block(NamedTuple):
+class Block(Struct, frozen=True, gc=False):
     """A paragraph, heading, table, quote, fenced code or list item, and the line ends before it."""
 
     text: str
@@ -34,7 +36,7 @@ class Block(NamedTuple):
     @property
     def level(self) -> int:
         """1 to 6 for a heading, else 0."""
-        heading = _HEADING.match(self.text)
+        heading = self.text.startswith("#") and _HEADING.match(self.text)
         return len(heading[1]) if heading else 0
 
 
@@ -48,13 +50,13 @@ class Part(NamedTuple):
 
 def blocks_of(markdown: str) -> list[Block]:
     return [
-        Block(found["text"], "\n" if found["gap"] == "\n" else "\n\n")
-        for found in _BLOCK.finditer(markdown.replace("\r\n", "\n").rstrip())
+        Block(text, gap if gap == "\n" else "\n\n")
+        for gap, text, _ in _BLOCK.findall(markdown.replace("\r\n", "\n").rstrip())
     ]
 
 
 def joined(blocks: Iterable[Block]) -> str:
-    return "".join(block.gap + block.text for block in blocks).lstrip("\n")
+    return "".join([block.gap + block.text for block in blocks]).lstrip("\n")
 
 
 def markdown_of(parts: Iterable[Part]) -> str:

@@ -11,6 +11,7 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import TypeVar
 
 from acrawl.base.errors import OutputError
+from acrawl.base.tuning import tune_process
 
 #: More processes than this wait for the one that feeds them.
 MAX_PROCESSES = 8
@@ -41,6 +42,7 @@ def in_processes(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 
 
 def _prepare() -> None:
+    tune_process()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
