@@ -196,10 +196,11 @@ class PreviousCrawl:
 
     def carry(self, info: FetchInfo, record: Record, old: Record | None) -> None:
         """Give a line the old content in place of its own."""
-        record.update(blank_record(tuple(key for key in self._keys if key != "headers")))
+        keys = [key for key in self._keys if key != "timing"]  # that is of this run's request
+        record.update(blank_record(tuple(key for key in keys if key != "headers")))
         info.size = None
         if old:
-            record.update({key: old[key] for key in self._keys if key in old})
+            record.update({key: old[key] for key in keys if key in old})
             info.content_type, info.size = old["content_type"], old["size"] or 0
             info.etag, info.last_modified = old["etag"], old["last_modified"]
             info.truncated = old["truncated"]
