@@ -19,7 +19,7 @@ LAYERS = [
     {"frontier", "storage", "fetcher"},
     {"sitemap", "analysis", "export"},
     {"scheduling"},
-    {"pipeline", "render", "llm"},
+    {"pipeline", "render", "llm", "login"},
     {"workers", "engine", "client"},
     {"apps", "__main__"},
 ]
@@ -61,7 +61,7 @@ def test_no_modules_import_each_other(imports):
 
 def test_the_public_names():
     classes = {"Client", "Config", "Crawl", "Page", "SiteMap", "Stats"}
-    errors = {"InputError", "OptionError", "OutputError"}
+    errors = {"InputError", "LoginError", "OptionError", "OutputError"}
     functions = {"crawl", "fetch", "load", "parse", "read"}
     assert set(acrawl.__all__) == classes | errors | functions | {"__version__"}
     assert all(callable(getattr(acrawl, name)) for name in classes | errors | functions)

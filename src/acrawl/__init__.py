@@ -8,7 +8,7 @@ from acrawl.base.version import __version__
 if TYPE_CHECKING:
     from acrawl.apps.tables import read
     from acrawl.base.config import Config
-    from acrawl.base.errors import InputError, OptionError, OutputError
+    from acrawl.base.errors import InputError, LoginError, OptionError, OutputError
     from acrawl.base.page import Page
     from acrawl.base.stats import Stats
     from acrawl.client import Client, Crawl, crawl, fetch
@@ -21,6 +21,7 @@ __all__ = [
     "Config",
     "Crawl",
     "InputError",
+    "LoginError",
     "OptionError",
     "OutputError",
     "Page",
@@ -39,7 +40,7 @@ __all__ = [
 _HOMES = {
     "base.config": ("Config",),
     "client": ("Client", "Crawl", "crawl", "fetch"),
-    "base.errors": ("InputError", "OptionError", "OutputError"),
+    "base.errors": ("InputError", "LoginError", "OptionError", "OutputError"),
     "extract": ("parse",),
     "base.page": ("Page",),
     "storage.records": ("load",),

@@ -44,7 +44,7 @@ from acrawl.storage.previous import PreviousCrawl
 from acrawl.storage.resume import Replay, with_parts_of
 from acrawl.storage.saved_files import SavedFiles
 from acrawl.storage.settings import Stamp
-from acrawl.workers import Workers
+from acrawl.workers import Fetch, Workers
 
 if TYPE_CHECKING:
     from acrawl.render.renderer import RenderStage
@@ -130,14 +130,21 @@ class Engine:
         network = Network(self.config, self._admission, self._robots, self._internal, self._stats)
         return RenderStage(self._shared.browsers, network, self._extractor, self.frontier)
 
-    def _new_fetcher(self) -> Fetcher:
+    async def _open_fetcher(self) -> Fetch:
         previous, cache = self._previous, self._scheduler.cache
         # A page's HTML can stay the same while what its scripts bring has changed, and an archive
         # needs the page itself.
         needs_bodies = self._renderer or self._warc
         before_send = [previous.make_conditional] if previous and not needs_bodies else []
         sinks = [sink.put for sink in (cache, self._warc) if sink]
-        return Fetcher(self._shared.session, self.config, self._credentials, before_send, sinks)
+        fetcher = Fetcher(self._shared.session, self.config, self._credentials, before_send, sinks)
+        if not self._credentials.has_credentials:
+            return fetcher.fetch
+        from acrawl.login.fetcher import UserFetcher
+        from acrawl.login.requests import Requests
+
+        requests = Requests(self.config, fetcher, self._shared.limiters, self._stats)
+        return (await UserFetcher.log_in(self._credentials, requests)).fetch
 
     def _new_comparison(self, previous: PreviousCrawl) -> Stage:
         from acrawl.pipeline.comparison import ComparisonStage
@@ -200,7 +207,7 @@ class Engine:
         )
 
     async def start(self, seeds: Iterable[str]) -> None:
-        """Raises InputError before any request to a site, and before the output changes."""
+        """Raises InputError before any request but a login's, and before the output changes."""
         invalid_seeds: dict[str, None] = {}
         await _in_steps(self._add_seeds(seeds, invalid_seeds))
         if warning := self._credentials.warning:
@@ -210,6 +217,7 @@ class Engine:
         if self._warc and self.config.resume:
             await _in_steps(self._warc.find_end())
         pipeline = await self._open_pipeline()
+        fetch = await self._open_fetcher()
         if self._file and self._file.is_regular and self.config.resume:
             await _in_steps(self._resume(self._file, invalid_seeds))
         elif self._file:
@@ -221,7 +229,7 @@ class Engine:
         for seed in invalid_seeds:
             if self.frontier.add_invalid_seed():
                 pipeline.write_invalid_seed(seed)
-        Workers(self._scheduler, self._new_fetcher(), pipeline, self.tasks).start_worker()
+        Workers(self._scheduler, fetch, pipeline, self.tasks).start_worker()
 
     def _add_seeds(self, seeds: Iterable[str], invalid_seeds: dict[str, None]) -> Iterator[None]:
         for seed in seeds:

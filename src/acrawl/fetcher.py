@@ -84,6 +84,16 @@ class Fetcher:
         )
 
     async def fetch(self, request: Request) -> Response:
+        response = await self.send(request)
+        self.keep(request, response)
+        return response
+
+    def keep(self, request: Request, response: Response) -> None:
+        for sink in self._sinks:
+            sink(request, response)
+
+    async def send(self, request: Request) -> Response:
+        """An exchange that the sinks are not told of."""
         for hook in self._before_send:
             if (pending := hook(request)) is not None:
                 await pending
@@ -94,10 +104,7 @@ class Fetcher:
         response = await self._exchange(request, headers)
         if response.lacks_issuer and await self._issuers.find(request):
             response = await self._exchange(request, headers)
-        response = replace(response, elapsed_ms=int((time.perf_counter() - started) * 10_000) / 10)
-        for sink in self._sinks:
-            sink(request, response)
-        return response
+        return replace(response, elapsed_ms=int((time.perf_counter() - started) * 10_000) / 10)
 
     async def _fetch_issuer(self, request: Request) -> Response:
         return await self._exchange(request, self._credentials.headers(request))

@@ -1,11 +1,14 @@
 """The workers: each takes a request, fetches it, and reports what came of it."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from acrawl.base.tasks import Tasks
-from acrawl.fetcher import Fetcher
+from acrawl.net.messages import Request, Response
 from acrawl.pipeline.pipeline import Pipeline
 from acrawl.scheduling.scheduler import Scheduler
+
+Fetch = Callable[[Request], Awaitable[Response]]
 
 
 @dataclass
@@ -13,7 +16,7 @@ class Workers:
     """Keeps one worker idle, so there are only as many as the scheduler has had requests for."""
 
     scheduler: Scheduler
-    fetcher: Fetcher
+    fetch: Fetch
     pipeline: Pipeline
     tasks: Tasks
     _idle: int = 0
@@ -25,7 +28,7 @@ class Workers:
     async def _work(self) -> None:
         while request := await self.scheduler.take():
             self._become_busy()
-            response = request.response or await self.fetcher.fetch(request)
+            response = request.response or await self.fetch(request)
             # False for retries, redirects and internal requests.
             if self.scheduler.report(request, response):
                 self.pipeline.submit(request, response)

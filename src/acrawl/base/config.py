@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import os
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -91,6 +92,31 @@ def _headers(value: Mapping[str, str] | str | Collection[str]) -> dict[str, str]
     if not all(isinstance(name, str) and _TOKEN.fullmatch(name.strip()) for name in value):
         raise ValueError("a header's name is one word, as in 'Name: value'")
     return {name.strip().title(): header_value(text) for name, text in value.items()}
+
+
+def _login_url(value: str) -> str:
+    url = urls.seed_url(msgspec.convert(value, str))
+    if url is None or url != urls.without_login(url):
+        raise ValueError("expected the http or https URL of a login form, without a password in it")
+    return url
+
+
+def _login_fields(value: Mapping[str, str] | str | Collection[str]) -> tuple[str, ...]:
+    pairs = [f"{n}={text}" for n, text in value.items()] if isinstance(value, Mapping) else value
+    login_values(fields := _strings(pairs))
+    return fields
+
+
+def login_values(fields: Collection[str]) -> dict[str, str]:
+    """Each field's value, from the environment where it says so. No message shows a value."""
+    values = {}
+    for name, sign, value in (field.partition("=") for field in fields):
+        if not (name and sign):
+            raise ValueError("write a field as NAME=VALUE, or NAME=env:VAR")
+        if value.startswith("env:") and not os.environ.get(value[4:]):
+            raise ValueError(f"the environment variable {value[4:]} is not set, or is empty")
+        values[name] = os.environ[value[4:]] if value.startswith("env:") else value
+    return values
 
 
 def proxy_url(value: str) -> str:
@@ -297,6 +323,12 @@ class Config:
     cookie_file: Path | None = _option(
         None, "Requests", "Start with the cookies of a browser's or curl's cookies.txt.", "FILE",
         parse=Path)
+    login: str | None = _option(
+        None, "Requests", "Send this page's form before the crawl, and whenever the session "
+        "lapses.", "URL", parse=_login_url, secret=True)
+    login_field: Sequence[str] = _option(
+        (), "Requests", "What to fill in there; NAME=env:VAR reads the environment. May repeat.",
+        "NAME=VALUE", parse=_login_fields, secret=True)
     on_request: Handler | None = _option(
         None, "Requests", "A function that may change a request's headers before each send.",
         parse=_function, flag="")
@@ -451,6 +483,9 @@ _NEEDS: Collection[tuple[str, str]] = (
     ("retry_failed", "resume"),
     ("schema", "prompt"),
     ("cookie_file", "cookies"),
+    ("login", "cookies"),
+    ("login", "login_field"),
+    ("login_field", "login"),
 )
 
 

@@ -26,6 +26,10 @@ class OptionError(InputError):
         return self.spelled(str)
 
 
+class LoginError(InputError):
+    """The form of `login` could not be sent, or the site refused it."""
+
+
 class OutputError(OSError):
     """The output could not be written."""
 

@@ -58,6 +58,8 @@ class Options(TypedDict, total=False):
     header_host: str | Collection[str]
     cookies: bool
     cookie_file: str | PathLike[str] | None
+    login: str | None
+    login_field: Mapping[str, str] | str | Collection[str]
     on_request: Callable[..., Any] | None
     proxy: str | None
     ca_file: str | PathLike[str] | None

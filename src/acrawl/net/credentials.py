@@ -13,7 +13,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from acrawl.base import urls
-from acrawl.base.config import Config, header_value
+from acrawl.base.config import Config, header_value, login_values
 from acrawl.base.errors import InputError, OptionError
 from acrawl.net import tls
 from acrawl.net.cookies import Cookie, CookieJar, domains_of
@@ -45,7 +45,9 @@ class Credentials:
         self._saved_cookies = _cookies_by_domain(config.cookie_file) if config.cookie_file else {}
         #: Whether the cookie file has a cookie for any seed so far. None before the first.
         self._has_seed_cookie: bool | None = None
-        self._has_given_secrets = bool(config.headers or config.cookie_file or config.on_request)
+        self._has_given_secrets = bool(
+            config.headers or config.cookie_file or config.on_request or config.login
+        )
         self._common = CIMultiDict(
             {
                 "User-Agent": config.user_agent,
@@ -54,6 +56,8 @@ class Credentials:
                 "Accept-Encoding": "gzip, deflate, br, zstd",
             }
         )
+        if config.login:
+            self.check_hosts([config.login])
         if config.ca_file:
             self.tls()  # a bad file is refused before any request
 
@@ -119,7 +123,7 @@ class Credentials:
     def proxy(self, url: str) -> URL | None:
         return self._proxy or self._proxies.for_url(url)
 
-    def _may_have_secrets(self, request: Request) -> bool:
+    def may_have_secrets(self, request: Request) -> bool:
         """Whether the request goes to one of the crawl's own hosts, and not on http by a trick."""
         config, site, host = self._config, request.site, request.host
         is_subdomain = config.scope == "subdomains" and host.endswith("." + site.host)
@@ -130,9 +134,11 @@ class Credentials:
     def secrets(self, request: Request) -> Mapping[str, str]:
         """All that tells whose request this is, for a cache to keep users apart by."""
         secrets = self._secret_headers(request)
-        if self._has_given_secrets and self._may_have_secrets(request):
+        if self._has_given_secrets and self.may_have_secrets(request):
             if saved := self._saved_for(request.target):
                 secrets["cookie_file"] = "; ".join(cookie.pair for cookie in saved)
+            if login := self._config.login:
+                secrets["login"] = repr((login, login_values(self._config.login_field)))
             if hook := self._config.on_request:
                 secrets["on_request"] = getattr(hook, "__qualname__", type(hook).__qualname__)
         return secrets
@@ -172,7 +178,7 @@ class Credentials:
         return {name: value for name, value in self._common.items() if name not in replaced}
 
     def _cookie_header(self, jar: CookieJar, request: Request) -> str:
-        with_secrets = bool(self._saved_cookies) and self._may_have_secrets(request)
+        with_secrets = bool(self._saved_cookies) and self.may_have_secrets(request)
         if with_secrets:
             jar.adopt(request.target, self._saved_cookies)
         return jar.header(request.target, with_secrets) if jar else ""
@@ -187,7 +193,7 @@ class Credentials:
             changed = CIMultiDict([(n, header_value(v)) for n, v in outgoing.headers.items()])
         except ValueError as error:
             raise OptionError("on_request", str(error)) from None
-        return changed if self._may_have_secrets(request) else headers
+        return changed if self.may_have_secrets(request) else headers
 
     def keep_cookies(self, request: Request, response: Response) -> None:
         if "Set-Cookie" in response.headers and self._config.cookies and request.cookies:

@@ -4,7 +4,6 @@ Only evidence removes a page: 404, 410 or a permanent redirect. Whatever else co
 leaves it `unknown`, and the line carries the old content forward.
 """
 
-import re
 from collections import Counter
 from functools import lru_cache
 
@@ -14,6 +13,7 @@ from acrawl.base import urls
 from acrawl.base.page import Change, FetchInfo, Record
 from acrawl.content import differences
 from acrawl.content.differences import MAIN_KEYS, TEXT_KEYS, Repeated, signature
+from acrawl.content.html.login_signs import has_password_field
 from acrawl.content.media_types import reader_of
 from acrawl.frontier.frontier import Frontier
 from acrawl.net.messages import Response
@@ -33,7 +33,6 @@ MAX_FORM_TEXT = 600
 MAX_NOTICE_TEXT = 250
 
 _SAME_TEXT = "The same text came in place of this page and of others."
-_PASSWORD_FIELD = re.compile(rb"""<input\s[^<>]{0,500}?\btype\s*=\s*["']?password""", re.IGNORECASE)
 
 
 class ComparisonStage:
@@ -90,7 +89,7 @@ class ComparisonStage:
             return "removed"
         has_moved = bool(info.redirects and led_to) and leads_to not in (info.url, led_to)
         is_hidden = info.skipped == "robots" and previous.has_copy(led_to) and not has_moved
-        if has_failed(info) or is_hidden:
+        if has_failed(info) or is_hidden or info.skipped == "stand_in":
             return "unknown"
         if info.skipped == "duplicate" and leads_to in previous.failed:
             return _stand_in(info, f"It redirects to {leads_to}, which gave no page.")
@@ -258,7 +257,7 @@ def _is_page(old: Record) -> bool:
 
 
 def _is_login_form(draft: Draft, repeated: Repeated) -> bool:
-    has_field = _PASSWORD_FIELD.search(draft.response.body or b"") is not None
+    has_field = has_password_field(draft.response.body or b"")
     return has_field and differences.own_length(draft.record, repeated) <= MAX_FORM_TEXT
 
 

@@ -99,6 +99,8 @@ def fetch_info(request: PageRequest, response: Response, max_depth: int | None) 
             answer, redirect_to = request.last_redirect, request.target
     elif request.redirects:
         redirect_to = response.location(request.target)
+        if response.skipped == "stand_in":  # this line is not the login page's own
+            redirect_to = redirect_to or request.target
     detail = response.detail
     if provenance.source == "check" and request.anonymous and response.status in (403, 429):
         detail = f"Unverified: the server answered {response.status}, as many do to crawlers."

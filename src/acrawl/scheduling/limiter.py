@@ -107,14 +107,18 @@ class HostLimiter:
         try:
             self._wake_next()
             await waiter[1]
-            while self.is_paused:
-                await asyncio.sleep(self._paused_until - time.monotonic())
-            if self._permits:
-                await self._permits.acquire()
+            await self.wait_for_permit()
             self.in_flight += 1
         finally:
             self._waiters.remove(waiter)
             self._wake_next()
+
+    async def wait_for_permit(self) -> None:
+        """Wait for the rate alone, as a request does that takes the place of one in flight."""
+        while self.is_paused:
+            await asyncio.sleep(self._paused_until - time.monotonic())
+        if self._permits:
+            await self._permits.acquire()
 
     def release(self) -> None:
         self.in_flight -= 1

@@ -154,8 +154,9 @@ class Cache:
         )
         if (key := self._key(request)) is None:
             return
-        self._note_outcome(request.target, has_failed=bool(response.error and not is_absent))
-        if (response.error and not is_absent) or response.status == 304:
+        has_failed = bool(response.error and not is_absent) or response.skipped == "stand_in"
+        self._note_outcome(request.target, has_failed=has_failed)
+        if has_failed or response.status == 304:
             return
         fields = {name: getattr(response, name) for name in _Stored.__struct_fields__[:-2]}
         cookies = response.headers.getall("Set-Cookie", ())

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from acrawl.base.errors import InputError, OptionError, OutputError
+from acrawl.base.errors import InputError, LoginError, OptionError, OutputError
 from acrawl.base.version import __version__
 
 #: Each has a module here, whose `command` imports the library only when it runs.
@@ -55,7 +55,7 @@ def _run() -> tuple[int, str | None]:
 
         return 2, error.spelled(flag_of)
     except InputError as error:
-        return 2, str(error)
+        return 1 if isinstance(error, LoginError) else 2, str(error)
     except OutputError as error:
         # Half-written files fail again as they are closed, and each would print a traceback.
         sys.unraisablehook = lambda _: None

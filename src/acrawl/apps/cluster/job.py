@@ -243,6 +243,8 @@ def _check(config: Config, address: str) -> None:
         if getattr(config, option):
             problem = "cannot be combined with --dask, since two workers could reach one host"
             raise OptionError(option, f"{problem}. {way_out}")
+    if config.login:
+        raise OptionError("login", "cannot be combined with --dask: workers cannot share a session")
     if config.warc:
         raise OptionError("warc", "cannot be combined with --dask: workers cannot share its file")
     if config.cache and address != LOCAL:
