@@ -24,6 +24,8 @@ from acrawl.content.main import dates
 MAX_ITEM_BYTES = 2**26
 
 _URL_ATTRIBUTE = re.compile(r"(?:data-(?:[\w-]+-)?)?(?:href|src|url)|action|poster|cite")
+#: Text with a soft hyphen, or in a script without spaces, needs more than squeezing.
+_NEEDS_CARE = re.compile("[\xad\u2e80-\U0010ffff]").search
 _NUMERIC = ("number", "integer")
 _NO = frozenset(("false", "no", "0"))
 #: Elements that state their value in an attribute.
@@ -109,10 +111,19 @@ class _Reader:
         if self._path:
             texts = texts_at(page.things, self._path)
         elif self._attr:
-            texts = self._attributes(_select(item, self._field.css), page)
+            texts = self._attributes(self._nodes(item), page)
         else:
-            texts = map(self._text, _select(item, self._field.css))
+            texts = map(self._text, self._nodes(item))
         return self._narrowed(texts, self._regex) if self._regex else texts
+
+    def _nodes(self, item: LexborNode) -> Iterator[LexborNode]:
+        """Most often the first will do, and the rest of the page need not be searched."""
+        css = self._field.css
+        if self._field.all or css is None:
+            yield from _select(item, css)
+        elif (first := item.css_first(css)) is not None:
+            yield first
+            yield from _select(item, css)[1:]
 
     @staticmethod
     def _narrowed(texts: Iterable[str], regex: Any) -> Iterator[str]:
@@ -122,7 +133,7 @@ class _Reader:
                 if found := next(groups, None):
                     yield found.strip()
 
-    def _attributes(self, nodes: list[LexborNode], page: _Page) -> Iterator[str]:
+    def _attributes(self, nodes: Iterable[LexborNode], page: _Page) -> Iterator[str]:
         name = self._attr
         for node in nodes:
             attributes = node.attributes
@@ -142,7 +153,7 @@ class _Reader:
         if first is None:
             return (node.attributes.get(_VALUE_ATTRIBUTES.get(tag or "", "")) or "").strip()
         text = first.text_content if first.next is None else None
-        if text is not None and (tag in INVISIBLE or (text.isascii() and tag != "pre")):
+        if text is not None and tag != "pre" and (text.isascii() or not _NEEDS_CARE(text)):
             return squeeze(text)
         if type in _NUMERIC and text is None and not self._regex:
             return shown_number(node)
