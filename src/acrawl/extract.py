@@ -109,11 +109,11 @@ def _read_html(page: ExtractInput, options: ExtractOptions) -> Extracted:
     if len(doc.base) > 200 and len(doc.base) * source.count(b"<") > MAX_URL_BYTES:
         return Extracted(error="too_complex", detail="Its URLs would take too much memory.")
     if options.fields:
-        from acrawl.content.fields.items import MAX_ITEM_BYTES, page_items
+        from acrawl.content.fields.items import page_items
 
-        record["items"] = items = msgspec.Raw(lines.encode(page_items(doc, options.fields)))
-        if len(items) > MAX_ITEM_BYTES:
-            return Extracted(error="too_complex", detail="Its items would take too much memory.")
+        record["items"] = page_items(doc, options.fields)
+        if record["items"] is None:
+            return Extracted(error="too_complex", detail="Its items are too many or too large.")
     links, nofollow = find_links(doc)
     is_empty = is_nearly_empty(doc)
     if is_empty and bot_challenge.is_challenge({}, page.body):

@@ -146,6 +146,10 @@ async def test_the_service_takes_fields_and_exports_items(shop, rules, tmp_path)
 
         _, page = await api.call("POST", "/fetch", {"url": shop.url("/slow"), "fields": SLOW})
         assert page["items"] == [{"kind": "a", "x": "aa"}]
+        shop.pages["/many"] = "<i></i>" * 2000
+        many = {"a": {"each": "i", "fields": {f"x{n}": "b" for n in range(100)}}}
+        _, page = await api.call("POST", "/fetch", {"url": shop.url("/many"), "fields": many})
+        assert (page["error"], page["items"]) == ("too_complex", [])
         for fields, words in [
             (str(rules), "expected object"),
             ({"a": {"fields": {"x": "p["}}}, "a.fields.x"),

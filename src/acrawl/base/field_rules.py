@@ -25,6 +25,8 @@ _KIND_KEYS = ("match", "each", "fields")
 _TYPES_OF = {"decimal": ("number", "integer"), "format": ("date",)}
 #: The instructions of all the RE2 expressions in one set of rules.
 _MAX_PROGRAM = 20_000
+#: Of one selector or expression.
+_MAX_LENGTH = 4000
 #: What people bring from other scrapers, and what to write in its place.
 _SELECTOR_HINTS = {
     r"::text": "Leave ::text out: a field is its element's text",
@@ -172,6 +174,8 @@ def _table(given: Any, at: Keys, problem: str) -> dict[str, Any]:
 def _text(given: Any, at: Keys) -> str:
     if not isinstance(given, str) or not given.strip() or re.search("[\ud800-\udfff]", given):
         raise PlacedError(at, "expected text, in quotes")
+    if len(given) > _MAX_LENGTH:
+        raise PlacedError(at, f"this is longer than {_MAX_LENGTH:,} characters")
     return given
 
 
@@ -179,7 +183,7 @@ def _check_known(word: str, known: Collection[str], at: Keys, noun: str, hint: s
     if word not in known:
         near = nearest(word, known)
         advice = f"did you mean {near}?" if near else f"the {noun}s are {', '.join(known)}{hint}"
-        raise PlacedError(at, f"there is no {noun} {clipped(word, 100)!r}; {advice}")
+        raise PlacedError(at, f"there is no {noun} {word[:100]!r}; {advice}")
 
 
 def _value(key: str, given: Any, at: Keys) -> Any:
@@ -190,7 +194,7 @@ def _value(key: str, given: Any, at: Keys) -> Any:
         return given
     text = _text(given, at)
     if key == "type":
-        _check_known(text, get_args(ValueType), at, "type")
+        _check_known(text := text.strip().lower(), get_args(ValueType), at, "type")
     elif key == "decimal" and text not in (".", ","):
         raise PlacedError(at, 'expected "." or ","')
     elif key == "jsonld" and not re.fullmatch(r"[^.\s\[\]]+(?:\.[^.\s\[\]]+)+", text):

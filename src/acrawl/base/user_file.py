@@ -4,6 +4,7 @@ import difflib
 import json
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -49,17 +50,29 @@ def read_user_file(path: Path) -> UserFile:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
-            raise ValueError("it is too large")
+            raise InputError(f"{path} is larger than {MAX_BYTES // 2**20} MiB.")
         text = data.decode(json.detect_encoding(data))
-        return UserFile(path, text, _parsed(text, path))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
+    try:
+        return UserFile(path, text, _parsed(text, path))
     except (ValueError, RecursionError) as error:
-        hint = f" {BACKSLASH_HINT}." if re.search("escape|hex value", str(error), re.I) else ""
+        hint = _hint(str(error), text)
         raise InputError(f"Cannot read {path} as TOML or JSON: {error}.{hint}") from None
+
+
+def _hint(error: str, text: str) -> str:
+    """What is hard to see at the parser's line and column. The line itself may hold a secret."""
+    if re.search("escape|hex value", error, re.IGNORECASE):
+        return f" {BACKSLASH_HINT}."
+    if place := re.search(r"line (\d+),? column (\d+)", error):
+        found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not found.isascii():
+            return f" There is a {unicodedata.name(found, repr(found)).lower()} there."
+    return ""
 
 
 def _parsed(text: str, path: Path) -> dict[str, Any]:

@@ -112,6 +112,8 @@ def _seekable(path: Path) -> Iterator[IO[bytes]]:
 
 def _file_seeds(path: Path) -> Generator[str, None, None]:
     name = name_of(path)
+    if path.suffix.lower() == ".toml":
+        raise InputError(f"{name} is no list of URLs. Give it with --config or --fields.")
     with _seekable(path) as file:
         start = file.read(_SAMPLE_BYTES)
         if start.startswith(ZIP_START):

@@ -53,12 +53,12 @@ async def test_one_file_serves_each_command_and_its_output_is_the_crawls(serve, 
     assert os.listdir(tmp_path) == ["job.json"]
 
 
-@pytest.mark.parametrize("headers", ['{ X-Key = "env:SHOP_KEY" }', '["X-Key: env:SHOP_KEY"]'])
+@pytest.mark.parametrize("headers", ['{ X-Key = "Key env:KEY" }', '["X-Key: Key env:KEY"]'])
 async def test_a_secret_comes_from_the_environment(serve, tmp_path, headers):
     site = await serve({"/": links()})
     file = saved(tmp_path, f'seeds = ["{site.url()}"]\nheaders = {headers}')
-    result = await command("run", "--config", file, env=os.environ | {"SHOP_KEY": "s3cret"})
-    assert {hit.headers["X-Key"] for hit in site.log} == {"s3cret"}
+    result = await command("run", "--config", file, env=os.environ | {"KEY": "s3cret"})
+    assert {hit.headers["X-Key"] for hit in site.log} == {"Key s3cret"}
     assert "s3cret" not in result.out + result.err
 
 
@@ -74,6 +74,7 @@ async def test_a_secret_comes_from_the_environment(serve, tmp_path, headers):
         ("proxy = 'env:NO_SUCH_NAME'", "line 3: proxy: the environment variable NO_SUCH_NAME"),
         ("[headers]\nA = 'b'\nproxy = 'c'", "line 5: proxy: move it above [headers]"),
         ('cache = "C:\\temp"', "line 3: cache: 'C:\\temp' is not a path"),
+        ("rate =\xa05", "There is a no-break space there."),
         ("rate 5", "(at line 3, column 6)"),
     ],
 )
@@ -83,3 +84,9 @@ async def test_a_mistake_is_named_with_its_line(serve, tmp_path, line, message):
     result = await command("run", "--config", file)
     assert (result.status, site.log) == (2, [])
     assert message in result.err
+
+
+async def test_it_is_not_taken_for_a_file_of_seeds(serve, tmp_path):
+    site = await serve(PAGES)
+    result = await command("run", saved(tmp_path, f'seeds = [\n"{site.url()}",\n]'))
+    assert (result.status, "--config" in result.err, site.log) == (2, True, [])

@@ -11,8 +11,8 @@ from acrawl.base.errors import InputError
 from acrawl.base.user_file import BACKSLASH_HINT, nearest, read_user_file
 from acrawl.base.wording import clipped
 
-#: A whole value, or that of a `Name: value` header.
-_FROM_ENVIRONMENT = re.compile(r"([\w-]+: *)?env:([A-Za-z_]\w*)")
+#: A whole value, or the end of one such as `Authorization: Bearer env:TOKEN`.
+_FROM_ENVIRONMENT = re.compile(r"((?:[\w-]+: *)?(?:\w+ )?)env:([A-Za-z_]\w*)")
 
 
 class ConfigFile:
@@ -73,7 +73,7 @@ class ConfigFile:
             return text
         if not (value := os.environ.get(found[2])):
             raise self.error(key, f"the environment variable {found[2]} is not set, or is empty")
-        return (found[1] or "") + value
+        return found[1] + value
 
 
 def _no_such_key(key: str, value: Any, known: Collection[str]) -> str:

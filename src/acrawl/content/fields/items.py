@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from selectolax.lexbor import LexborNode
 
-from acrawl.base import urls
+from acrawl.base import lines, urls
 from acrawl.base.field_rules import Field, Kind, compile_regex, url_matcher
 from acrawl.base.page import Record
 from acrawl.content.business.schema import Thing, things_of
@@ -21,7 +21,9 @@ from acrawl.content.html.text import INVISIBLE, block_text, squeeze
 from acrawl.content.main import dates
 
 #: Items inside items repeat their text, so one page could give gigabytes.
-MAX_ITEM_BYTES = 2**26
+MAX_BYTES = 2**26
+#: The values of one page, by a stranger's rules. They are counted on the loop that all share.
+MAX_REMOTE_VALUES = 100_000
 
 _URL_ATTRIBUTE = re.compile(r"(?:data-(?:[\w-]+-)?)?(?:href|src|url)|action|poster|cite")
 #: Text with a soft hyphen, or in a script without spaces, needs more than squeezing.
@@ -32,19 +34,29 @@ _NO = frozenset(("false", "no", "0"))
 _VALUE_ATTRIBUTES = {"meta": "content", "input": "value"}
 
 
-def page_items(doc: Document, rules: bytes) -> list[Record]:
-    """Call it before anything changes the tree, so that selectors see the page as it was sent."""
-    page, items = _Page(doc), []
+def page_items(doc: Document, rules: bytes) -> msgspec.Raw | None:
+    """The items as JSON; None if they are too many or too large.
+
+    Call it before anything changes the tree, so that selectors see the page as it was sent.
+    """
+    page, items, remote_values = _Page(doc), [], 0
     root = doc.tree.root
     assert root is not None
     for kind, matches, readers in _compiled(rules):
-        if matches(doc.url):
-            for node in _select(root, kind.each):
-                item: Record = {"kind": kind.name}
-                for reader in readers:
-                    item[reader.name] = reader.read(node, page)
-                items.append(item)
-    return items
+        nodes = _select(root, kind.each) if matches(doc.url) else []
+        remote_values += kind.linear * len(nodes) * len(readers)
+        if remote_values > MAX_REMOTE_VALUES:
+            return None
+        items += [_item(kind.name, readers, node, page) for node in nodes]
+    encoded = lines.encode(items)
+    return msgspec.Raw(encoded) if len(encoded) <= MAX_BYTES else None
+
+
+def _item(kind: str, readers: list["_Reader"], node: LexborNode, page: "_Page") -> Record:
+    item: Record = {"kind": kind}
+    for reader in readers:
+        item[reader.name] = reader.read(node, page)
+    return item
 
 
 @lru_cache(maxsize=32)
