@@ -1,6 +1,7 @@
 """What the library promises the program around it."""
 
 import asyncio
+import re
 import subprocess
 import sys
 from contextlib import asynccontextmanager, suppress
@@ -223,3 +224,21 @@ def test_a_crawl_whose_whole_numbers_became_floats_loads(tmp_path):
     path = tmp_path / "filtered.jsonl"
     path.write_text('{"url":"http://a.test/","final_url":"http://a.test/","status":200.0}\n')
     assert [repr(page.status) for page in acrawl.load(path)] == ["200"]
+
+
+def test_a_changed_page_gives_its_new_values():
+    page = acrawl.parse("<title>old</title><a href=/a>a</a>")
+    keys = list(page.to_dict())
+    page.title = "x"
+    page.links.clear()
+    assert (page.to_dict()["title"], page.to_dict()["links"]) == ("x", [])
+    assert (list(page.to_dict()), b'"title":"x"' in page.to_json()) == (keys, True)
+
+
+async def test_a_bug_in_extraction_is_named_as_one(serve, monkeypatch):
+    monkeypatch.setattr("acrawl.content.html.parts.meta_part", None)
+    site = await serve({"/": links()})
+    async with acrawl.crawl(site.url(), rate=0) as crawl:
+        page = await anext(crawl)
+    assert (page.error, crawl.stats.warnings) == ("internal", [page.detail])
+    assert re.match(r"A bug in acrawl, at acrawl/extract\.py:\d+ in \w+: TypeError", page.detail)

@@ -24,7 +24,9 @@ async def test_a_crawl_is_run_resumed_and_exported(serve, tmp_path):
     site = await serve(pages_of(graph(12)) | {"/p/1": "<i>x</i>" * 2000})
     run = ("run", site.url(), "--rate=0", "--extract=sections", "-o", "crawl.jsonl")
     await succeeds(*run, "--max-pages=3", cwd=tmp_path)
-    await succeeds(*run, "--resume", "--retry-failed", "--processes=2", cwd=tmp_path)
+    await succeeds(
+        *run, "--resume", "--retry-failed", "--max-pages=99", "--processes=2", cwd=tmp_path
+    )
     await succeeds("export", "crawl.jsonl", "--to=markdown", "-o", "pages", cwd=tmp_path)
     pages = list(acrawl.load(tmp_path / "crawl.jsonl"))
     assert sorted(page.url for page in pages) == sorted(map(site.url, site.paths))

@@ -94,7 +94,7 @@ class Engine:
         queue = HostQueue()
         self._back_pressure = pressure = BackPressure(queue, throttle)
         self._admission = Admission(config, credentials)
-        self.frontier = frontier = Frontier(config, self._admission, queue.put, stats.left_out)
+        self.frontier = frontier = Frontier(config, self._admission, queue.put, stats)
         self.hosts = hosts = Hosts(config, queue, frontier, shared.limiters, tasks)
         self._internal = internal = InternalRequests(queue, config.retries)
         self._robots = robots = Robots(config, shared.robots, internal, queue, tasks)

@@ -8,14 +8,14 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborNode, SelectolaxError
 
 from acrawl.base import lines, urls
-from acrawl.base.errors import InputError
+from acrawl.base.errors import InputError, describe_bug
 from acrawl.base.extras import INSTALL_DOCUMENTS, has_documents
 from acrawl.base.page import Error, FetchInfo, Page, Record, blank_record
 from acrawl.content import sniffing
-from acrawl.content.html import bot_challenge, parts, references
+from acrawl.content.html import bot_challenge, parts, references, tracking
 from acrawl.content.html.decoding import as_utf8, decode
 from acrawl.content.html.document import Document
 from acrawl.content.html.links import find_links
@@ -44,6 +44,8 @@ class ExtractOptions(msgspec.Struct, frozen=True, array_like=True):
     fields: bytes
     #: Whether the crawl checks links, and so wants `Extracted.to_check`.
     checks_links: bool
+    strip_param: tuple[str, ...]
+    keep_param: tuple[str, ...]
 
 
 class ExtractInput(msgspec.Struct, array_like=True, gc=False):
@@ -81,6 +83,8 @@ def extract_options(config: "Config") -> ExtractOptions:
         config.token,
         lines.encode(config.fields) if config.fields else b"",
         config.checks_links,
+        tuple(config.strip_param),
+        tuple(config.keep_param),
     )
 
 
@@ -94,8 +98,10 @@ def extract_page(page: ExtractInput, options: ExtractOptions) -> Extracted:
         if page.reader == "document":
             cause = "too large" if isinstance(error, MemoryError) else "damaged"
             return Extracted(error="document", detail=f"It is {cause} ({type(error).__name__}).")
-        detail = f"The page could not be parsed ({type(error).__name__})."
-        return Extracted(error="too_complex", detail=detail)
+        if isinstance(error, MemoryError | RecursionError | SelectolaxError):
+            detail = f"The page could not be parsed ({type(error).__name__})."
+            return Extracted(error="too_complex", detail=detail)
+        return Extracted(error="internal", detail=describe_bug(error))
 
 
 def _read_html(page: ExtractInput, options: ExtractOptions) -> Extracted:
@@ -125,8 +131,9 @@ def _read_html(page: ExtractInput, options: ExtractOptions) -> Extracted:
     if options.parts:
         _fill(record, doc, options)
         _set(record, noindex="noindex" in asked)
+    tracking.stripper(options.strip_param, options.keep_param).clean(page.url, record)
     to_check = references.urls_to_check(page.url, record) if options.checks_links else []
-    return Extracted(lines.encode(record), links, nofollow, to_check, needs_js)
+    return Extracted(lines.encode(record), record["links"], record["nofollow"], to_check, needs_js)
 
 
 def _read_text(page: ExtractInput, options: ExtractOptions) -> Extracted:

@@ -116,6 +116,7 @@ class Fetcher:
             async with asyncio.timeout(self._config.timeout):
                 answer = await self._send(exchange, headers)
                 try:
+                    request.is_receiving = True
                     response = _with_headers(response, answer, request.target)
                     self._credentials.keep_cookies(request, response)
                     response = await self._with_body(request, answer, response)

@@ -9,8 +9,10 @@ from running import distances, within
 from acrawl.base import urls
 from acrawl.base.config import Config
 from acrawl.base.page import FetchInfo
+from acrawl.base.stats import Stats
 from acrawl.frontier.admission import Admission
-from acrawl.frontier.frontier import Frontier, Outlinks
+from acrawl.frontier.frontier import Frontier
+from acrawl.frontier.known_urls import Outlinks
 
 HOSTS = ("site.test", "a.site.test", "b.site.test")
 URLS = [f"https://{host}/{n}" for n in range(5) for host in HOSTS]
@@ -25,15 +27,16 @@ class Run:
     """Takes all that the frontier offers, as many workers would."""
 
     def __init__(self, edges, seeds, old=(), **options):
-        config, self.left_out = Config(**options), Counter()
-        self.frontier = frontier = Frontier(config, Admission(config), id, self.left_out)
+        config, stats = Config(**options), Stats()
+        self.left_out = stats.left_out
+        self.frontier = frontier = Frontier(config, Admission(config), id, stats)
         self.edges, self.lines, self.taken = edges, list(old), []
         self.hosts = {urls.host_of(url) for url in edges}
         for seed in seeds:
             frontier.add_seed(seed)
         restored = {url: frontier.staged_seed(url) for url in seeds}
         for info in old:
-            frontier.restore(info, restored[info.seed], Outlinks(edges[info.url]))
+            frontier.restore(info, restored[info.seed], Outlinks(edges[info.url]), b"{}")
         list(frontier.start())
         self.take()
 
@@ -46,7 +49,7 @@ class Run:
         self.taken.remove(request)
         url, found = request.url, request.provenance
         self.lines.append(FetchInfo(url, url, status=200, seed=found.seed.url, depth=found.depth))
-        self.frontier.finish(request, self.lines[-1], Outlinks(self.edges[url]))
+        self.frontier.finish(request, self.lines[-1], Outlinks(self.edges[url]), b"{}")
         self.take()
 
     def go(self, order, steps=None):

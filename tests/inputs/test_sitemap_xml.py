@@ -158,3 +158,13 @@ async def test_a_named_sitemap_that_cannot_be_read_is_a_warning(serve, handler):
 async def test_having_no_sitemap_is_no_warning(serve, handler):
     lines = await crawled(await serve({"/": links(), "/sitemap.xml": handler}))
     assert (set(lines), lines.stats.warnings) == ({"/"}, [])
+
+
+@pytest.mark.parametrize("absent", [None, "<p>No such page</p>"])
+async def test_an_index_at_its_usual_place_is_found(serve, absent):
+    index = "<sitemapindex><sitemap><loc>/posts.xml</loc></sitemap></sitemapindex>"
+    pages = {"/posts.xml": "<urlset><url><loc>/post</loc></url></urlset>", "/post": "a", "/": "b"}
+    lines = await crawled(
+        await serve({"/sitemap.xml": absent, "/sitemap_index.xml": index, **pages})
+    )
+    assert (list(lines), lines.stats.warnings) == (["/", "/post"], [])

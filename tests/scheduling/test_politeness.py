@@ -56,7 +56,7 @@ async def test_rate_covers_redirects_retries_robots_and_sitemaps(serve):
     site = await serve(pages)
     found, summary = await crawled(site.url(), rate=50)
     assert all(page.ok for page in found)
-    assert len(site.log) == summary["requests"] == 43
+    assert len(site.log) == summary["requests"] == 44
     assert_within_rate(site.log, 50)
 
 
@@ -218,3 +218,12 @@ async def test_a_slow_host_holds_up_no_other_under_a_depth_limit(serve):
         answer.set()
         await crawl.wait()
     assert fast.paths == ["/", *(f"/{n}" for n in range(7))]
+
+
+@pytest.mark.parametrize("robots_txt", [hanging, str], ids=["silent", "silent pages"])
+async def test_many_silent_hosts_do_not_stop_a_healthy_one(serve, robots_txt):
+    silent = [await serve({"/robots.txt": robots_txt(), "*": hanging()}) for _ in range(70)]
+    healthy = await serve(pages_of(graph(30)))
+    async with acrawl.crawl([s.url() for s in (*silent, healthy)], rate=0, timeout=200) as crawl:
+        await until(lambda: crawl.stats.read == 30)
+    assert not crawl.stats.errors

@@ -10,7 +10,8 @@ from acrawl.base.config import Config
 from acrawl.base.stats import Stats
 from acrawl.base.tasks import Tasks
 from acrawl.frontier.admission import Admission
-from acrawl.frontier.frontier import Frontier, Outlinks
+from acrawl.frontier.frontier import Frontier
+from acrawl.frontier.known_urls import Outlinks
 from acrawl.net.messages import Response
 from acrawl.pipeline.draft import fetch_info
 from acrawl.scheduling import back_pressure
@@ -31,7 +32,7 @@ A, B = "https://a.test", "https://b.test"
 async def scheduling(*seeds, **options):
     config = Config(**{"rate": 0, "robots": False, "sitemap_xml": False} | options)
     stats, tasks, queue = Stats(), Tasks(), HostQueue()
-    frontier = Frontier(config, Admission(config), queue.put, stats.left_out)
+    frontier = Frontier(config, Admission(config), queue.put, stats)
     internal = InternalRequests(queue, config.retries)
     robots = Robots(config, RobotsCache(), internal, queue, tasks)
     for seed in seeds:
@@ -74,7 +75,7 @@ async def available(scheduler):
 def finish(scheduler, request, *links):
     response = request.response or answer()
     assert scheduler.report(request, response)
-    scheduler.frontier.finish(request, fetch_info(request, response, None), Outlinks(links))
+    scheduler.frontier.finish(request, fetch_info(request, response, None), Outlinks(links), b"{}")
 
 
 def targets(requests):

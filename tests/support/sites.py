@@ -13,6 +13,7 @@ import pytest
 from aiohttp import web
 
 SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
+INTERNAL_PATHS = ("/robots.txt", "/sitemap.xml", "/sitemap_index.xml")
 
 
 def shared_data(name):
@@ -55,8 +56,8 @@ class Site:
 
     @property
     def paths(self):
-        """What was requested, in order, less robots.txt and sitemap.xml."""
-        return [hit.path for hit in self.log if hit.path not in ("/robots.txt", "/sitemap.xml")]
+        """What was requested, in order, less robots.txt and the usual sitemaps."""
+        return [hit.path for hit in self.log if hit.path not in INTERNAL_PATHS]
 
     async def _answer(self, request):
         path = request.raw_path

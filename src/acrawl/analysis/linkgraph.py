@@ -22,7 +22,7 @@ Outcome = Literal["page", "file", "checked", "broken", "unverified", "skipped"]
 
 _HTML = (None, "text/html", "application/xhtml+xml")
 #: Failures that say something about the crawler's welcome or limits, and nothing about the link.
-_NO_VERDICT = ("bot_wall", "blocked_address", "too_complex", "render")
+_NO_VERDICT = ("bot_wall", "blocked_address", "too_complex", "internal", "render")
 #: How other sites turn crawlers away. 999 is LinkedIn's.
 _REFUSALS = (401, 403, 405, 406, 451, 999)
 #: Cloudflare's script turns such a link back into an email address. Without it, it is a 404.

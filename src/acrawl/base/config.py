@@ -67,6 +67,13 @@ def _patterns(value: urls.Pattern | Collection[urls.Pattern]) -> tuple[urls.Patt
     return patterns
 
 
+def _names(value: str | Collection[str]) -> tuple[str, ...]:
+    names = tuple(name for item in _strings(value) for name in item.replace(",", " ").split())
+    if wrong := [name for name in names if re.search(r"[=&]", name)]:
+        raise ValueError(f"{wrong[0]!r} is not a parameter's name, such as ref or utm_*")
+    return names
+
+
 def _hosts(value: str | Collection[str]) -> tuple[str, ...]:
     hosts = []
     for name in _strings(value):
@@ -157,7 +164,7 @@ def _fields(value: Mapping[str, Any] | str | PathLike[str]) -> tuple[Any, ...]:
     return read_rules(value)
 
 
-def _processes(value: int | Literal["auto"]) -> int | None:
+def _number_or_auto(value: int | Literal["auto"]) -> int | None:
     return None if value == "auto" else int(_typed(value, Positive))
 
 
@@ -254,6 +261,15 @@ class Config:
         remote=True)
     exclude_from: Path | None = _option(
         None, "Reach", "Read patterns to exclude from a file, one a line.", "FILE", parse=Path)
+    exhaustive: bool = _option(
+        False, "Reach", "Fetch every URL in scope, even those like others that held nothing new.",
+        remote=True)
+    strip_param: Sequence[str] = _option(
+        (), "Reach", "Take parameters whose names match this glob out of links, as tracking and "
+        "session parameters are. May repeat.", "NAME", parse=_names, remote=True)
+    keep_param: Sequence[str] = _option(
+        (), "Reach", "Leave parameters whose names match this glob in links. May repeat.", "NAME",
+        parse=_names, remote=True)
     sitemap_xml: bool = _option(
         True, "Reach", "Read a host's sitemaps once its links have run out.", remote=True)
     check_assets: bool = _option(
@@ -270,11 +286,12 @@ class Config:
         10.0, "Pace", "Requests a second to one host; 0 is no limit.", "R", remote=True)
     per_host: Positive = _option(
         8, "Pace", "Requests in flight to one host.", "N", remote=True)
-    workers: Positive = _option(
-        64, "Pace", "Requests in flight over all hosts.", "N", remote=True)
+    workers: Positive | None = _option(
+        None, "Pace", "Requests in flight over all hosts. By default as many as the network and "
+        "the CPU can take.", "N", parse=_number_or_auto, remote=True)
     processes: Positive | None = _option(
         None, "Pace", "Cores to use. By default more than one only when CPU is the limit.", "N",
-        parse=_processes, remembered=False)
+        parse=_number_or_auto, remembered=False)
     robots: bool = _option(
         True, "Pace", "Obey robots.txt, its Crawl-delay, and nofollow.", remote=True)
     follow_nofollow: bool = _option(

@@ -1,7 +1,11 @@
 """What acrawl raises. A page that fails is a record, never an exception."""
 
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+
+from acrawl.base.wording import clipped
 
 
 class InputError(ValueError):
@@ -32,6 +36,16 @@ class LoginError(InputError):
 
 class OutputError(OSError):
     """The output could not be written."""
+
+
+def describe_bug(error: BaseException) -> str:
+    """An unexpected exception and the last place in acrawl that it passed, without local paths."""
+    package = Path(__file__).parents[1]
+    frames = traceback.extract_tb(error.__traceback__)
+    frame = [frame for frame in frames if Path(frame.filename).is_relative_to(package)][-1]
+    place = f"{Path(frame.filename).relative_to(package.parent).as_posix()}:{frame.lineno}"
+    message = clipped(str(error).encode("utf-8", "replace").decode(), 200)
+    return f"A bug in acrawl, at {place} in {frame.name}: {type(error).__name__}: {message}"
 
 
 @contextmanager

@@ -31,6 +31,9 @@ class Options(TypedDict, total=False):
     include: urls.Pattern | Collection[urls.Pattern]
     exclude: urls.Pattern | Collection[urls.Pattern]
     exclude_from: str | PathLike[str] | None
+    exhaustive: bool
+    strip_param: str | Collection[str]
+    keep_param: str | Collection[str]
     sitemap_xml: bool
     check_assets: bool
     check_links: bool
@@ -38,7 +41,7 @@ class Options(TypedDict, total=False):
     reseed: bool
     rate: float
     per_host: int
-    workers: int
+    workers: int | Literal["auto"] | None
     processes: int | Literal["auto"] | None
     robots: bool
     follow_nofollow: bool

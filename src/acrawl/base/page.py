@@ -23,6 +23,7 @@ Error = Literal[
     "redirect_loop",
     "blocked_address",
     "too_complex",
+    "internal",
     "bot_wall",
     "render",
     "document",
@@ -224,11 +225,14 @@ class Page(FetchInfo, kw_only=True, dict=True, gc=True):
         return parse_html(source() if source else self.html or "")
 
     def to_json(self) -> bytes:
-        """The record as it was written, with the keys of its run and no line end."""
-        return self.__dict__.get("_line", b"").rstrip() or msgspec.json.encode(self)
+        """The record with the keys of its run, and no line end."""
+        if (line := self.__dict__.get("_line")) is None:
+            return msgspec.json.encode(self)
+        keys = _decode_keys(line).items()
+        return msgspec.json.encode({k: getattr(self, k) if k in _BLANK else v for k, v in keys})
 
     def to_dict(self) -> Record:
-        """The record as it was written, with the keys of its run."""
+        """A copy of the record, with the keys of its run."""
         return msgspec.json.decode(self.to_json(), type=Record)
 
     def __repr__(self) -> str:
@@ -238,6 +242,7 @@ class Page(FetchInfo, kw_only=True, dict=True, gc=True):
 
 # pandas saves a column that has nulls as floats, so a filtered crawl has the status 200.0.
 _decode = msgspec.json.Decoder(Page, strict=False).decode
+_decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _BLANK: Record = msgspec.structs.asdict(Page(url="", final_url=""))
 
 #: The keys of every line.

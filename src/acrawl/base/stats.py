@@ -5,13 +5,23 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 from acrawl.base.extras import INSTALL_DOCUMENTS
 from acrawl.base.page import FetchInfo, Record
 
 SLOWEST = 5
 MAX_WARNINGS = 10
+MAX_PATTERNS = 50
+
+
+class LeftOutPattern(TypedDict):
+    """URLs that were left out because others like them held nothing new."""
+
+    pattern: str
+    left_out: int
+    evidence: str
+    example: str
 
 
 @dataclass(repr=False)
@@ -36,6 +46,8 @@ class Stats:
     skipped: Counter[str] = field(default_factory=Counter)
     #: URLs that got no line, by reason.
     left_out: Counter[str] = field(default_factory=Counter)
+    #: The largest groups among those left out as `low_yield`.
+    low_yield: list[LeftOutPattern] = field(default_factory=list)
     changes: Counter[str] = field(default_factory=Counter)
     #: The items of each kind, and for each kind and field those that have a value there.
     items: Counter[str] = field(default_factory=Counter)
@@ -77,6 +89,8 @@ class Stats:
     def _count_miss(self, info: FetchInfo) -> None:
         if info.error:
             self.errors[info.error] += 1
+            if info.error == "internal":
+                self.warn(info.detail or "")
         elif info.skipped:
             self.skipped[info.skipped] += 1
             self.unread_documents += (info.detail or "").endswith(INSTALL_DOCUMENTS)
@@ -92,6 +106,10 @@ class Stats:
 
     def _filled_of(self, kind: str) -> dict[str, int]:
         return {name: n for (of, name), n in self.filled.items() if of == kind and name != "kind"}
+
+    def add_low_yield(self, patterns: Iterable[LeftOutPattern]) -> None:
+        by_example = {pattern["example"]: pattern for pattern in (*self.low_yield, *patterns)}
+        self.low_yield = heapq.nlargest(MAX_PATTERNS, by_example.values(), lambda p: p["left_out"])
 
     def warn(self, message: str) -> None:
         if len(self.warnings) < MAX_WARNINGS and message not in self.warnings:
@@ -145,6 +163,7 @@ class Stats:
         return {
             **{name: getattr(self, name) for name in (*counts, "bytes")},
             **{name: _by_count(getattr(self, name)) for name in tallies},
+            "low_yield": list(self.low_yield),
             "seconds": round(self.elapsed, 3),
             "pages_per_second": round(self.pages_per_second, 1),
             "latency_ms": {f"p{share}": self.latency(share) for share in (50, 90, 99)},

@@ -19,6 +19,7 @@ REASONS = {
     "action": "links that would act on the site with your credentials, such as to delete or buy",
     "handler": "not chosen by a handler",
     "robots": "forbidden by robots.txt",
+    "low_yield": "like others that held nothing new (see --exhaustive)",
     "outage": "on a host that stopped answering (continue with --resume)",
     "max_depth": "past --max-depth",
     "max_pages": "past --max-pages",

@@ -1,47 +1,30 @@
 """Every URL that the crawl knows, and which of them may still get a line.
 
-- A URL is *seen* once it is queued. It then gets one line, unless a limit or robots.txt drops it.
+- A URL is *seen* once it is queued. It then gets one line, unless it is left out: by a
+  limit, by robots.txt, or by what was learned of URLs like it.
 - A URL is *answered* once a line holds its final answer. Only that makes a duplicate.
 - Each request from `take` ends in `finish` or `drop`. Until then it may come back through `retry`
   and `redirect`, and is taken again.
 - A resumed crawl passes its old lines to `restore`, and then calls `start` like any other.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
-
-from msgspec import Struct
 
 from acrawl.base import urls
 from acrawl.base.config import Config
 from acrawl.base.page import FetchInfo
+from acrawl.base.stats import Stats
 from acrawl.frontier import redirects
-from acrawl.frontier.admission import FINAL_REASONS, Admission
-from acrawl.frontier.checks import LinkChecks
+from acrawl.frontier.admission import Admission
+from acrawl.frontier.known_urls import KnownUrls, Outlinks
+from acrawl.frontier.learning.host import HostLearner
+from acrawl.frontier.learning.learners import Learners
 from acrawl.frontier.levels import Levels, joins_hosts
 from acrawl.frontier.limits import PageLimits
 from acrawl.frontier.queues import Entry, Queues, depth_of
 from acrawl.frontier.seeds import SeedFactory, spellings
 from acrawl.frontier.shortest_paths import ShortestPaths
 from acrawl.net.messages import PageRequest, Provenance, Response, Seed
-
-#: Every page repeats its site's footer, so this many off-host links are not judged again.
-REMEMBERED_OFFSITE = 200
-#: A link that is not followed for one of these reasons can still be checked.
-_CHECKABLE = ("offsite", "nofollow", "outside_path", "not_included")
-
-
-class Outlinks(Struct):
-    """Where a page leads."""
-
-    links: Sequence[str] = ()
-    nofollow: Sequence[str] = ()
-    #: What a link check requests beside the links.
-    to_check: Sequence[str] = ()
-    #: A handler's choice, which replaces `links`, and the `kind` and `data` that it passes on.
-    follow: Sequence[str] | None = None
-    context: tuple[str | None, Any] = (None, None)
 
 
 class Frontier:
@@ -50,26 +33,23 @@ class Frontier:
         config: Config,
         admission: Admission,
         wake: Callable[[str], None],
-        left_out: Counter[str],
+        stats: Stats,
     ) -> None:
-        """`wake` is told each host that has news. `left_out` counts URLs that get no line."""
+        """`wake` is told each host that has news. `stats` gets the URLs that are left out."""
         self._config = config
         self._admission = admission
         self._wake = wake
-        self._left_out = left_out
+        self._stats = stats
+        self._known = KnownUrls(config, admission, stats.left_out)
         self._levels: Levels[Entry] | None = Levels(config) if config.max_depth else None
         self._paths = ShortestPaths() if config.max_depth and joins_hosts(config) else None
         self._queues = Queues(self._levels, wake)
+        self._learners = Learners(config, self._known.seen)
         self._limits = PageLimits(config)
         self._seeds = SeedFactory(config)
-        self._seen: set[str] = set()
         self._bare_seeds: set[str] = set()
-        #: Each answered URL's status, and why each URL that gets no line was left out.
+        #: Each answered URL's status.
         self._answered: dict[str, int] = {}
-        self._refused: dict[str, str] = {}
-        self._checks = LinkChecks(config)
-        #: Why each link that is only checked was not followed.
-        self._only_checked: dict[str, str] = {}
         #: URLs whose failed lines are being replaced. They keep their place under a limit.
         self._redone: set[str] = set()
         #: Until `start`, URLs wait here, where a resumed crawl's lines can strike them off.
@@ -78,60 +58,50 @@ class Frontier:
 
     def __len__(self) -> int:
         """How many URLs are waiting."""
-        return self._queues.size
+        return self._queues.size + self._learners.held
 
     def why_left_out(self, url: str) -> str | None:
         """Why a URL was not crawled, as a key of `left_out`."""
-        return self._admission.forbids(url) or self._refused.get(url) or self._only_checked.get(url)
+        return self._known.why_left_out(url)
 
     # Adding URLs
 
     def add_seed(self, url: str, is_bare: bool = False) -> None:
         """Add one of the user's own URLs, at any time. A bare one was typed without a scheme."""
-        if url in self._seen:
+        if url in self._known.seen:
             return
         if is_bare:
             self._bare_seeds.add(url)
         if self._levels:
             self._levels.add_seed_host(urls.host_of(url))
-        self._admit(url, urls.host_of(url), None)
+        self._known.see(url)
+        self._add(url, urls.host_of(url), None)
 
     def add_invalid_seed(self) -> bool:
         """Reserve a line for a seed that is no URL. False if a page limit forbids it."""
         if limit := self._limits.reached(""):
-            self._left_out[limit] += 1
+            self._stats.left_out[limit] += 1
         else:
             self._limits.reserve("")
         return not limit
 
-    def add_links(self, links: Iterable[str], provenance: Provenance) -> None:
-        """Queue those links that are new and allowed."""
-        seen, elsewhere = self._seen, provenance.seed.scope.elsewhere
-        for url in [url for url in links if url not in seen and url not in elsewhere]:
-            if self._refused.get(url) in FINAL_REASONS or url in seen:
-                continue
-            host = urls.host_of(url)
-            if reason := self._why_not_follow(url, host, provenance):
-                self._refuse(url, reason, provenance)
-            else:
-                self._admit(url, host, provenance)
+    def add_listed(self, listed: Sequence[str], provenance: Provenance) -> None:
+        """Add URLs that a sitemap or the previous crawl names. They outweigh what was learned."""
+        for url in filter(self._known.seen.__contains__, listed):
+            learner = self._learners.get(host := urls.host_of(url))
+            for entry in learner.insist(url) if learner else ():
+                self._enqueue(host, entry)
+        self._add_links(listed, provenance)
 
     def add_link_checks(self) -> bool:
         """Queue the links to check. They come last: until then any may turn out to be a page."""
-        queued = len(self)
-        for url, provenance in self._checks.take():
-            if url not in self._seen and not self._admission.forbids(url):
-                if reason := self._refused.get(url):
-                    self._only_checked[url] = reason
-                self._admit_check(url, provenance)
-        return len(self) > queued
-
-    def _admit_check(self, url: str, provenance: Provenance) -> None:
-        if url in self._redone or self._limits.reserve_check():
-            self._admit(url, urls.host_of(url), provenance)
-        else:
-            self._see(url)
-            self._leave_out(url, "max_pages")
+        queued = self._queues.size
+        for url, provenance in self._known.take_checks():
+            if url in self._redone or self._limits.reserve_check():
+                self._add(url, urls.host_of(url), provenance)
+            else:
+                self._known.leave_out(url, "max_pages")
+        return self._queues.size > queued
 
     def start(self) -> Iterator[None]:
         """Queue the URLs that were added so far, shallowest first, one for each step."""
@@ -140,20 +110,13 @@ class Frontier:
             self._enqueue(urls.host_of(entry[0]), entry)
             yield
 
-    def _why_not_follow(self, url: str, host: str, provenance: Provenance) -> str | None:
-        scope, max_depth = provenance.seed.scope, self._config.max_depth
-        if not scope.admits_host(host):
-            if provenance.source == "link" and len(scope.elsewhere) < REMEMBERED_OFFSITE:
-                scope.elsewhere.add(url)
-            return "offsite"
-        if reason := self._admission.refuses(url, host, scope):
-            return reason
-        if max_depth is not None and provenance.depth > max_depth:
-            return "max_depth"  # it is not marked as seen: a shorter path may still reach it
-        return self._admission.traps(url, provenance.depth)
+    def _add_links(self, links: Iterable[str], provenance: Provenance) -> list[tuple[str, str]]:
+        accepted = self._known.accept(links, provenance)
+        for url, host in accepted:
+            self._add(url, host, provenance)
+        return accepted
 
-    def _admit(self, url: str, host: str, provenance: Provenance | None) -> None:
-        self._see(url)
+    def _add(self, url: str, host: str, provenance: Provenance | None) -> None:
         if self._has_started:
             self._enqueue(host, (url, provenance))
         else:
@@ -163,7 +126,7 @@ class Frontier:
         url, provenance = entry
         if self._limits.are_set and not self._is_past_limits(url, provenance):
             if limit := self._limits.reached(host):
-                self._leave_out(url, limit)
+                self._known.leave_out(url, limit)
                 return
             if provenance is None:  # seeds reserve their lines ahead of all links
                 self._limits.reserve(host)
@@ -172,23 +135,6 @@ class Frontier:
     def _is_past_limits(self, url: str, provenance: Provenance | None) -> bool:
         """Whether this URL gets its line whatever the page limits say."""
         return url in self._redone or (provenance is not None and provenance.source == "check")
-
-    def _see(self, url: str) -> None:
-        self._seen.add(url)
-        if reason := self._refused.pop(url, None):
-            self._left_out[reason] -= 1
-
-    def _leave_out(self, url: str, reason: str) -> None:
-        self._refused[url] = reason
-        self._left_out[reason] += 1
-
-    def _refuse(self, url: str, reason: str, provenance: Provenance) -> None:
-        if url not in self._refused:
-            self._leave_out(url, reason)
-        # Sites mark as nofollow the links that act for a user who is logged in.
-        may_act = reason == "nofollow" and self._admission.has_credentials
-        if reason in _CHECKABLE and provenance.source == "link" and not may_act:
-            self._checks.add(url, provenance)
 
     # Hosts
 
@@ -200,11 +146,20 @@ class Frontier:
         self._queues.open(host)
 
     def close(self, host: str) -> None:
+        """Forget a host that has run out. The URLs that learning still holds back are left out."""
         self._queues.close(host)
+        if learner := self._learners.close(host):
+            limit = self._limits.reached(host)
+            for url in learner.held_urls():
+                self._known.leave_out(url, limit or "low_yield")
+            self._stats.add_low_yield(() if limit else learner.left_out())
 
     def has_run_out(self, host: str) -> bool:
-        """Whether an open host has nothing queued and nothing unfinished."""
-        return self._queues.has_run_out(host)
+        """Whether an open host has nothing queued, unfinished or still worth a request."""
+        if not self._queues.has_run_out(host):
+            return False
+        learner = self._learners.get(host)
+        return learner is None or not learner.has_more or self.is_full(host)
 
     def is_full(self, host: str) -> bool:
         """Whether a page limit forbids another line for this host."""
@@ -234,11 +189,21 @@ class Frontier:
 
     def take(self, host: str) -> PageRequest | None:
         """The next request for an open host."""
-        while item := self._queues.pop(host):
+        learner = self._learners.get(host)
+        while item := self._queues.pop(host) or (learner and self._refill(host, learner)):
+            if isinstance(item, tuple) and learner and learner.holds(item):
+                self._queues.finish(host)
+                continue
             request = self._new_request(host, *item) if isinstance(item, tuple) else item
             if self._fits_limits(request):
                 return request
         return None
+
+    def _refill(self, host: str, learner: HostLearner) -> Entry | PageRequest | None:
+        if not self.is_full(host):
+            for entry in learner.release(is_idle=self._queues.has_run_out(host)):
+                self._queues.add(host, entry)
+        return self._queues.pop(host)
 
     def _new_request(self, host: str, url: str, found: Provenance | None) -> PageRequest:
         provenance = found or Provenance(self._seeds.seed(url))
@@ -273,7 +238,7 @@ class Frontier:
         if not self._fits_limits(request):
             return False
         # A limit's lines are not spent on what robots.txt forbids. A link check still names it.
-        if is_forbidden and not self._checks.are_on:
+        if is_forbidden and not self._config.checks_links:
             self.drop(request, "robots")
             return False
         request.reserved = True
@@ -296,8 +261,8 @@ class Frontier:
         url, request.fallbacks = request.fallbacks[0], request.fallbacks[1:]
         request.target, request.retries, request.response = url, 0, None
         request.site.drop_to_http()
-        if url not in self._seen:
-            self._seen.add(url)
+        if url not in self._known.seen:
+            self._known.see(url)
             request.url = url
         self._queues.put_back(request)
 
@@ -311,23 +276,28 @@ class Frontier:
             request.last_redirect, request.fallbacks = response, ()
             request.retarget(target)
             _hide_offsite_check(request)
-            is_queued = target != request.url and target in self._seen
+            is_queued = target != request.url and target in self._known.seen
         # Behind the target's own entry, so that content lands under its own URL.
         self._queues.put_back(request, last=is_queued)
 
     def drop(self, request: PageRequest, reason: str) -> None:
         """End a request without a line."""
-        self._leave_out(request.url, reason)
+        self._known.leave_out(request.url, reason)
+        if learner := self._learners.get(request.first_host):
+            learner.forget(request.url)
         self._queues.finish(request.first_host)
 
-    def finish(self, request: PageRequest, info: FetchInfo, outlinks: Outlinks) -> None:
+    def finish(
+        self, request: PageRequest, info: FetchInfo, outlinks: Outlinks, line: bytes
+    ) -> None:
         """End a request with its line, and queue what the page leads to."""
-        self._take_in(info, request.provenance.seed, outlinks)
+        self._take_in(request.first_host, info, request.provenance.seed, outlinks, line)
         self._queues.finish(request.first_host)
-        if request.host != request.first_host:
-            self._wake(request.host)
+        self._wake(request.host)
 
-    def _take_in(self, info: FetchInfo, seed: Seed, outlinks: Outlinks) -> None:
+    def _take_in(
+        self, host: str, info: FetchInfo, seed: Seed, outlinks: Outlinks, line: bytes
+    ) -> None:
         """Learn from a line, new or restored: the one way by which a page leads to others."""
         if info.is_answer:
             assert info.status is not None
@@ -337,44 +307,31 @@ class Frontier:
         if info.redirect_to and info.source == "seed" and info.skipped == "offsite_redirect":
             self._reseed(info, info.redirect_to, seed)
         provenance = Provenance(seed, "link", info.depth + 1, info.url, outlinks.context)
-        config, links = self._config, outlinks.links
-        if outlinks.follow is not None:
-            self._refuse_all(set(links).difference(outlinks.follow), "handler", provenance)
-            links = outlinks.follow
-        if outlinks.nofollow and config.robots and not config.follow_nofollow:
-            self._refuse_all(nofollow := set(outlinks.nofollow), "nofollow", provenance)
-            links = [url for url in links if url not in nofollow]
-        self.add_links(links, provenance)
+        links = self._known.links_to_follow(outlinks, provenance)
+        added = self._add_links(links, provenance)
+        # What a handler has chosen is not for learning to doubt.
+        new = [url for url, to in added if to == host] if outlinks.follow is None else []
+        self._learners.note(host, info, line, outlinks.links, new)
         for shorter in self._paths.shorter(info.url, links, provenance) if self._paths else ():
-            self.add_links(*shorter)
-        if self._checks.are_on:
-            self._add_checks(info, outlinks, provenance)
-
-    def _add_checks(self, info: FetchInfo, outlinks: Outlinks, provenance: Provenance) -> None:
-        for url in outlinks.to_check:
-            self._checks.add(url, provenance)
-        if info.source != "seed" and (info.redirect_to or "").startswith(urls.WEB_SCHEMES):
-            self._checks.add(info.redirect_to or "", provenance)
+            self._add_links(*shorter)
+        if self._config.checks_links:
+            self._known.check_later(info, outlinks, provenance)
 
     def _reseed(self, info: FetchInfo, url: str, seed: Seed) -> None:
         # A chain of new seeds ends, since only the user's own seeds may start one.
         is_wanted = self._config.reseed and seed.site.given and url.startswith(urls.WEB_SCHEMES)
-        if is_wanted and url not in self._seen and not self._admission.forbids(url):
+        if is_wanted and url not in self._known.seen and not self._admission.forbids(url):
             provenance = Provenance(self._seeds.seed(url, seed.site), parent=info.url)
-            self._admit(url, urls.host_of(url), provenance)
-
-    def _refuse_all(self, links: set[str], reason: str, provenance: Provenance) -> None:
-        for url in links - self._seen:
-            is_offsite = not provenance.seed.scope.admits_host(urls.host_of(url))
-            self._refuse(url, "offsite" if is_offsite else reason, provenance)
+            self._known.see(url)
+            self._add(url, urls.host_of(url), provenance)
 
     def has_seen(self, url: str) -> bool:
-        return url in self._seen
+        return url in self._known.seen
 
     def wants(self, url: str, seed: str) -> bool:
         """Whether a URL that this seed once led to is part of the crawl, limits aside."""
-        if url in self._seen or seed not in self._seen:
-            return url in self._seen
+        if url in self._known.seen or seed not in self._known.seen:
+            return url in self._known.seen
         scope, host = self._seeds.seed(seed).scope, urls.host_of(url)
         return scope.admits_host(host) and not self._admission.refuses(url, host, scope)
 
@@ -386,19 +343,21 @@ class Frontier:
             return found.seed if found.source == "seed" else None
         return self._seeds.seed(url) if url in self._staged else None
 
-    def restore(self, info: FetchInfo, seed: Seed, outlinks: Outlinks) -> None:
+    def restore(self, info: FetchInfo, seed: Seed, outlinks: Outlinks, line: bytes) -> None:
         """Take in a line of the file that is being resumed."""
-        self._see(info.url)
+        self._known.see(info.url)
         self._staged.pop(info.url, None)
         if info.source == "seed":
             self._staged.pop(seed.url, None)
             if info.url.startswith("http:"):
                 seed.site.drop_to_http()
-        self._take_in(info, seed, outlinks)
+        self._take_in(urls.host_of(info.url), info, seed, outlinks, line)
         self._reserve_again(info)
 
     def _reserve_again(self, info: FetchInfo) -> None:
-        is_named_only = self._checks.are_on and info.skipped == "robots" and info.source != "seed"
+        is_named_only = (
+            self._config.checks_links and info.skipped == "robots" and info.source != "seed"
+        )
         if info.source == "check":
             self._limits.reserve_check()
         elif not is_named_only:
@@ -410,10 +369,10 @@ class Frontier:
     def redo(self, info: FetchInfo, seed: Seed) -> bool:
         """Arrange a new line in place of an old one. False if this run would give it none."""
         # A link is still staged from its parent's line. The others have no parent line.
-        if info.url not in self._seen and info.source in ("link", "sitemap"):
-            self.add_links([info.url], Provenance(seed, info.source, info.depth, info.parent))
+        if info.url not in self._known.seen and info.source in ("link", "sitemap"):
+            self._add_links([info.url], Provenance(seed, info.source, info.depth, info.parent))
         url = seed.url if info.source == "seed" else info.url
-        if url in self._staged or (url in self._checks and not self._admission.forbids(url)):
+        if url in self._staged or self._known.will_check(url):
             self._redone.add(url)
             self._reserve_again(info)
         return url in self._redone

@@ -143,6 +143,8 @@ class Request(Struct, kw_only=True):
     fail_fast: bool = False
     #: Awaited once a connection is ready, so that slow handshakes cannot bunch requests up.
     wait_to_send: Callable[[], Awaitable[None]] | None = None
+    #: Its response has begun to arrive.
+    is_receiving: bool = False
     #: Set where the outcome is known without sending: a duplicate, a refusal, a cached response.
     response: Response | None = None
 

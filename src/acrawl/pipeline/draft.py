@@ -11,7 +11,7 @@ from acrawl.content.html.decoding import decode
 from acrawl.content.html.references import urls_to_check
 from acrawl.content.media_types import reader_of
 from acrawl.extract import Extracted
-from acrawl.frontier.frontier import Outlinks
+from acrawl.frontier.known_urls import Outlinks
 from acrawl.net.messages import PageRequest, Response
 
 

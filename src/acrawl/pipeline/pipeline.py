@@ -14,7 +14,8 @@ from acrawl.base.page import FetchInfo, Record, blank_record
 from acrawl.base.stats import Stats
 from acrawl.base.tasks import Tasks
 from acrawl.extract import Extracted
-from acrawl.frontier.frontier import Frontier, Outlinks
+from acrawl.frontier.frontier import Frontier
+from acrawl.frontier.known_urls import Outlinks
 from acrawl.net.messages import PageRequest, Response
 from acrawl.pipeline.draft import Draft, Stage, fetch_info
 from acrawl.pipeline.extractor import Extractor
@@ -88,12 +89,13 @@ class Pipeline:
         """Write the line and tell the frontier, with no await between: resume relies on that."""
         self._mark_duplicate(draft)
         request, info = draft.request, draft.info
-        self.output.put(draft.line(), draft.response)
+        self.output.put(line := draft.line(), draft.response)
         self._count(draft)
         if info.error and self.cache:
             self.cache.forget(request, info)
         self.discovery.note(info, request.host, request.provenance.seed)
-        self.frontier.finish(request, info, draft.outlinks() if self.reports_links else Outlinks())
+        outlinks = draft.outlinks() if self.reports_links else Outlinks()
+        self.frontier.finish(request, info, outlinks, line)
 
     def _count(self, draft: Draft) -> None:
         record = draft.record if draft.is_decoded else {}

@@ -19,6 +19,8 @@ from acrawl.storage.previous import PreviousCrawl
 #: An index may list indexes, so many deep; a host may have so many sitemaps.
 MAX_NESTING = 5
 MAX_SITEMAPS = 50_000
+#: Where a sitemap is sought if robots.txt names none.
+USUAL_SITEMAPS = ("/sitemap.xml", "/sitemap_index.xml")
 _BATCH = 2000
 #: A site need not have a /sitemap.xml. Any other failure may hide one.
 _NO_SITEMAP = frozenset((*range(200, 401), 404, 405, 406, 410))
@@ -113,7 +115,7 @@ class Discovery:
 
     def _revisit(self, host: str, seed: Seed, previous: PreviousCrawl) -> None:
         for url, source, depth, parent in previous.take_urls(host):
-            self.frontier.add_links([url], Provenance(_seed_for(url, seed), source, depth, parent))
+            self.frontier.add_listed([url], Provenance(_seed_for(url, seed), source, depth, parent))
         # Nothing may link to these hosts any more.
         for other in filter(seed.scope.admits_host, previous.take_neighbours(host)):
             self._sources.setdefault(other, _Sources(seed))
@@ -123,29 +125,39 @@ class Discovery:
         site = sources.seed.site
         rules = await self.robots.read(origin, site)
         named = [url for href in rules.sitemaps if (url := urls.resolve(origin + "/", href))]
-        if not named and await self.robots.allows(origin + "/sitemap.xml", site):
-            named = [origin + "/sitemap.xml"]
         for url in named:
             self._add_sitemap(sources, url, 0)
+        for url in () if named else (origin + path for path in USUAL_SITEMAPS):
+            is_due = await self.robots.allows(url, site) and self._is_new(sources, url, 0)
+            if is_due and await self._read_sitemap(sources, url, 0, is_guess=True):
+                break
 
     def _add_sitemap(self, sources: _Sources, url: str, nesting: int) -> None:
-        # Hosts may share a sitemap, and each takes its own URLs from it.
-        key = f"{sources.seed.site.host} {url}"
-        if key in self._sitemaps_seen or len(url) > self.config.max_url_length:
-            return
-        if nesting <= MAX_NESTING and sources.sitemap_count < MAX_SITEMAPS:
-            self._sitemaps_seen.add(key)
-            sources.sitemap_count += 1
+        if self._is_new(sources, url, nesting):
             sources.sitemaps = sources.sitemaps or deque()
             sources.sitemaps.append((url, nesting))
 
-    async def _read_sitemap(self, sources: _Sources, url: str, nesting: int) -> None:
+    def _is_new(self, sources: _Sources, url: str, nesting: int) -> bool:
+        """Count a sitemap as read, unless it has been or is past a limit."""
+        # Hosts may share a sitemap, and each takes its own URLs from it.
+        key = f"{sources.seed.site.host} {url}"
+        if key in self._sitemaps_seen or len(url) > self.config.max_url_length:
+            return False
+        self._sitemaps_seen.add(key)
+        sources.sitemap_count += 1
+        return nesting <= MAX_NESTING and sources.sitemap_count <= MAX_SITEMAPS
+
+    async def _read_sitemap(
+        self, sources: _Sources, url: str, nesting: int, is_guess: bool = False
+    ) -> bool:
+        """False if there is no sitemap at this URL."""
         response = await self.internal.fetch(url, sources.seed.site, sitemap_xml.MAX_SIZE)
         if response.error or response.body is None:
-            if not (response.status in _NO_SITEMAP and url.endswith("/sitemap.xml")):
-                why = response.detail or "Its redirects lead nowhere."
-                self._warn(f"The sitemap {url} could not be read. {why}")
-            return
+            if is_guess and response.status in _NO_SITEMAP:
+                return False
+            why = response.detail or "Its redirects lead nowhere."
+            self._warn(f"The sitemap {url} could not be read. {why}")
+            return True
         listing = await asyncio.to_thread(sitemap_xml.read_sitemap, response.body, url)
         if listing.problem:
             self._warn(f"The sitemap {url} is incomplete. {listing.problem}")
@@ -154,6 +166,7 @@ class Discovery:
         for start in range(0, len(listing.pages), _BATCH):
             self._add_pages(listing.pages[start : start + _BATCH], sources.seed, url)
             await asyncio.sleep(0)
+        return bool(listing.pages or listing.sitemaps)
 
     def _warn(self, problem: str) -> None:
         self.stats.warn(problem)
@@ -165,10 +178,10 @@ class Discovery:
 
     def _add_pages(self, pages: list[str], seed: Seed, sitemap: str) -> None:
         if len(seed.site.seeds) == 1:
-            self.frontier.add_links(pages, Provenance(seed, "sitemap", 1, sitemap))
+            self.frontier.add_listed(pages, Provenance(seed, "sitemap", 1, sitemap))
             return
         for url in pages:
-            self.frontier.add_links([url], Provenance(_seed_for(url, seed), "sitemap", 1, sitemap))
+            self.frontier.add_listed([url], Provenance(_seed_for(url, seed), "sitemap", 1, sitemap))
 
 
 def _seed_for(url: str, usual: Seed) -> Seed:

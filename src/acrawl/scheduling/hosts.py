@@ -132,7 +132,7 @@ class Hosts:
         host.in_flight += 1
         self._in_flight[id(request)] = request
         self._concurrency.note_sent(request, len(self._in_flight))
-        request.wait_to_send = host.limiter.wait_to_send
+        request.wait_to_send, request.is_receiving = host.limiter.wait_to_send, False
         if not self._is_watching and self._may_hold_up_hosts:
             self._is_watching = True
             self._tasks.start(self._watch())
@@ -148,7 +148,7 @@ class Hosts:
             await asyncio.sleep(WATCH_INTERVAL)
             self._frontier.release_waiting_hosts()
             if self.are_workers_busy:
-                self._concurrency.note_wait(False)
+                self._concurrency.note_wait(any(r.is_receiving for r in self._in_flight.values()))
                 self._queue.wake_worker()
         self._is_watching = False
 
@@ -187,7 +187,8 @@ class Hosts:
 
     def close_all(self) -> None:
         """Give back the slots that a crawl which ended early still holds."""
-        for host in list(self._open.values()):
+        for host in self._open.values():
             for _ in range(host.in_flight + host.has_slot):
                 host.limiter.release()
-            self.close(host)
+            self._limiters.leave(host.name, self._config.rate)
+        self._open.clear()

@@ -13,7 +13,8 @@ from acrawl.base.errors import InputError, OptionError
 from acrawl.base.page import PARTS, STAGE_KEYS, FetchInfo, Image
 from acrawl.base.stats import Stats
 from acrawl.content.html.references import urls_to_check
-from acrawl.frontier.frontier import Frontier, Outlinks
+from acrawl.frontier.frontier import Frontier
+from acrawl.frontier.known_urls import Outlinks
 from acrawl.net.messages import Seed
 from acrawl.storage.crawl_file import CrawlFile
 from acrawl.storage.records import bad_line, is_torn, written_lines
@@ -102,7 +103,7 @@ class Replay:
                 line = None if text.isspace() else decode(text)
             except (msgspec.DecodeError, UnicodeDecodeError) as error:
                 raise bad_line(path, number, error) from None
-            if line and (seed := self._take(line, number, before)):
+            if line and (seed := self._take(line, text, number, before)):
                 yield line, seed
         if self._dropped or (self.file.packing and not is_whole):
             self.file.replace(self._kept_lines())
@@ -118,20 +119,22 @@ class Replay:
                 yield with_settings(text, settings) if settings else text
                 settings = None
 
-    def _take(self, line: _Line, number: int, before: Callable[[FetchInfo], None]) -> Seed | None:
+    def _take(
+        self, line: _Line, text: bytes, number: int, before: Callable[[FetchInfo], None]
+    ) -> Seed | None:
         seed = None
         if line.skipped == "not_reached":  # it is still to do, and is written again at the end
             self._dropped[number] = line.settings
         else:
             before(line)
-            seed = self._restore(line, number)
+            seed = self._restore(line, text, number)
         if line.made_by == "":
             self.stamp.leave_off()
         elif line.settings:
             self.stamp.follow(None if number in self._dropped else line.settings)
         return seed
 
-    def _restore(self, line: _Line, number: int) -> Seed | None:
+    def _restore(self, line: _Line, text: bytes, number: int) -> Seed | None:
         self._check_depth(line)
         if line.error == "invalid_url" and line.url in self.invalid_seeds:
             del self.invalid_seeds[line.url]
@@ -147,7 +150,7 @@ class Replay:
         outlinks = Outlinks(
             line.links, line.nofollow, to_check, line.follow, (line.kind, line.data)
         )
-        self.frontier.restore(line, seed, outlinks)
+        self.frontier.restore(line, seed, outlinks, text)
         self.stats.resumed += 1
         self.stats.resumed_read += line.was_read
         return seed

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     cls=CrawlCommand,
     without=(
         *("Record", "Recrawl", "Model", "output", "resume", "retry_failed"),
-        *("check_links", "check_assets"),
+        *("check_links", "check_assets", "exhaustive"),
     ),
-    defaults={"follow_nofollow": True, "max_size": 50 * 2**20},
+    defaults={"follow_nofollow": True, "exhaustive": True, "max_size": 50 * 2**20},
 )
 @click.argument("sites", metavar="URL|FOLDER...", nargs=-1, required=True)
 @click.option("--base-url", metavar="URL", help="Where the folder will be published.")

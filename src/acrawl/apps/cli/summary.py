@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from acrawl.base.extras import INSTALL_DOCUMENTS
+from acrawl.base.stats import LeftOutPattern
 from acrawl.base.wording import clipped, counted, fill_rates, sized
 from acrawl.frontier.admission import REASONS
 
 _SHOWN_SLOWEST = 3
+_SHOWN_PATTERNS = 8
 
 
 def summary_text(summary: dict[str, Any]) -> str:
@@ -37,6 +39,7 @@ def _rows(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield from _labelled(
         "left out", [f"{n:,} {REASONS[why]}" for why, n in summary["left_out"].items()]
     )
+    yield from _labelled("low yield", _low_yield(summary["low_yield"]))
     if summary["cached"]:
         yield "cache", f"{counted(summary['cached'], 'page')} came from the cache, not the site"
     if summary["slowest"]:
@@ -47,6 +50,18 @@ def _rows(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         )
     yield "model", _tally({name.replace("_", " "): n for name, n in summary["model"].items()})
     yield "memory", f"{sized(summary['peak_memory'])} at the peak"
+
+
+def _low_yield(patterns: list[LeftOutPattern]) -> list[str]:
+    lines = []
+    for found in patterns[:_SHOWN_PATTERNS]:
+        lines.append(
+            f"{found['left_out']:,} like {clipped(found['pattern'], 80)}: {found['evidence']}"
+        )
+        lines.append(f"  such as {clipped(found['example'], 200)}")
+    if others := len(patterns[_SHOWN_PATTERNS:]):
+        lines.append(f"and {counted(others, 'smaller pattern')}, which --stats lists")
+    return lines
 
 
 def _advice(summary: dict[str, Any]) -> Iterator[str]:

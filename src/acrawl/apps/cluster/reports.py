@@ -90,6 +90,7 @@ class Totals:
         total.slowest = heapq.nlargest(SLOWEST, {*total.slowest, *new.slowest})
         total.seed_problem = total.seed_problem or new.seed_problem
         total.stopped = total.stopped or new.stopped
+        total.add_low_yield(new.low_yield)
         for warning in new.warnings:
             total.warn(warning)
         self.memory[report.worker] = max(self.memory.get(report.worker, 0), new.peak_memory or 0)

@@ -43,6 +43,7 @@ CEILINGS: Mapping[str, float | None] = {
     "max_variants": 1_000_000,
     "max_scrolls": 100,
 }
+DEFAULT_WORKERS = 64
 MAX_SCHEMA = 32_000
 #: Connections are shared, and these could redirect one or put it out of step.
 _RESERVED_HEADERS = frozenset(
@@ -58,8 +59,10 @@ _HeaderValue = Annotated[str, Meta(max_length=8192, pattern=r"^[^\x00-\x08\x0a-\
 #: The JSON types of the options that take more than JSON in Python.
 _TYPES: Mapping[str, Any] = {
     **dict.fromkeys(("allow_host", "header_host", "include", "exclude"), _Texts),
+    **dict.fromkeys(("strip_param", "keep_param"), _Texts),
     **dict.fromkeys(("extract", "omit"), Annotated[list[_Part], Meta(max_length=100)] | _Part),
     **dict.fromkeys(("max_size", "max_file_size"), _Size),
+    "workers": Annotated[int, Meta(ge=1)],
     "user_agent": _HeaderValue,
     "headers": Annotated[dict[_Text, _HeaderValue], Meta(max_length=50)] | None,
     "wait_for": _Text | None,
@@ -77,7 +80,8 @@ class Policy:
         # A bad proxy, CA file or list of excludes is for the operator to hear of, and now.
         Credentials(config, Proxies())
         Admission(config)
-        self.config = config
+        # Many jobs share the process, so none may take all that the network can.
+        self.config = config = config.replace(workers=config.workers or DEFAULT_WORKERS)
         chosen = {name: getattr(config, name) for name in CEILINGS if name in named}
         self._limits = {
             name: top for name, top in {**CEILINGS, **chosen}.items() if top is not None

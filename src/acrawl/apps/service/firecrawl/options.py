@@ -8,6 +8,7 @@ import msgspec
 
 from acrawl.apps.remote import Policy
 from acrawl.apps.remote.patterns import ON_PATH
+from acrawl.apps.remote.policy import DEFAULT_WORKERS
 from acrawl.apps.service.firecrawl.forms import Action, Format
 from acrawl.base import urls
 from acrawl.base.errors import OptionError
@@ -97,7 +98,7 @@ def page_options(fields: Fields, formats: Mapping[str, Format], policy: Policy) 
     elif "wait" in options:
         options["timeout"] = policy.within_limit("timeout", policy.config.timeout + options["wait"])
     if "maxConcurrency" in fields:
-        options["workers"] = min(fields["maxConcurrency"], policy.config.workers)
+        options["workers"] = min(fields["maxConcurrency"], policy.config.workers or DEFAULT_WORKERS)
     return options
 
 

@@ -1,0 +1,1 @@
+"""How many requests it takes to read all of an application, and how clean its index is."""
