@@ -27,7 +27,7 @@ from acrawl.pipeline.handlers import HandlerStage
 from acrawl.pipeline.output_buffer import OutputBuffer
 from acrawl.pipeline.pipeline import Pipeline
 from acrawl.pipeline.pool import Pool
-from acrawl.pipeline.stages import HeadersStage, SaveFilesStage
+from acrawl.pipeline.stages import HeadersStage, SaveFilesStage, TimingStage
 from acrawl.render.browser import Browsers
 from acrawl.scheduling.back_pressure import BackPressure, Throttle
 from acrawl.scheduling.discovery import Discovery
@@ -172,6 +172,8 @@ class Engine:
             stages.append(self._renderer)
         if "headers" in config.parts:
             stages.append(HeadersStage())
+        if "timing" in config.parts:
+            stages.append(TimingStage())
         if "design" in config.parts:
             from acrawl.pipeline.stylesheet_stage import StylesheetStage
 

@@ -37,6 +37,7 @@ from acrawl.net.messages import (
     header_text,
 )
 from acrawl.net.protocol import OutOfStepError
+from acrawl.net.timing import Stopwatch
 
 #: How much of an error page is read, to tell a bot wall from a plain refusal.
 ERROR_PAGE_SIZE = 256 * 1024
@@ -100,11 +101,10 @@ class Fetcher:
         headers = self._credentials.headers(request)
         if self._config.on_request:
             headers = await self._credentials.after_hook(request, headers)
-        started = time.perf_counter()
         response = await self._exchange(request, headers)
         if response.lacks_issuer and await self._issuers.find(request):
             response = await self._exchange(request, headers)
-        return replace(response, elapsed_ms=int((time.perf_counter() - started) * 10_000) / 10)
+        return response
 
     async def _fetch_issuer(self, request: Request) -> Response:
         return await self._exchange(request, self._credentials.headers(request))
@@ -125,8 +125,9 @@ class Fetcher:
         except faults.FAULTS as fault:
             # An error's status has said what matters, if it is the answer to this request.
             if (response.status or 0) < 400 or isinstance(fault, OutOfStepError):
-                return faults.explained(fault, exchange, response, self._config.timeout)
-        return _judged(request, response)
+                response = faults.explained(fault, exchange, response, self._config.timeout)
+                return _timed(response, exchange.stopwatch, is_answered=False)
+        return _timed(_judged(request, response), exchange.stopwatch, is_answered=True)
 
     async def _send(self, exchange: Exchange, headers: CIMultiDict[str]) -> Answer:
         request, tls = exchange.request, self._tls(exchange)
@@ -183,6 +184,10 @@ class Fetcher:
 def _with_headers(response: Response, answer: Answer, url: str) -> Response:
     content_type = media_type(header_text(answer.headers.get("Content-Type", "")), url)
     return Response(answer.status, answer.headers, content_type, sent_at=response.sent_at)
+
+
+def _timed(response: Response, stopwatch: Stopwatch, is_answered: bool) -> Response:
+    return replace(response, elapsed_ms=stopwatch.elapsed_ms(is_answered), stopwatch=stopwatch)
 
 
 def _as_written(target: str) -> URL:

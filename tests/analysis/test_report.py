@@ -210,6 +210,7 @@ async def test_a_url_is_crawled_with_the_parts_that_the_report_needs(serve, tmp_
     }
     assert list(findings(report, "unverified-links")) == [away[1]]
     assert list(findings(report, "orphans")) == [site.url("/lost")]
+    assert {"first_byte", "download"} <= {row["phase"] for row in report["speed"]["phases"]}
     assert report["design"]["colors"][0]["color"] == "#1f5c46"
     assert report["business"]["emails"][0]["value"] == "hi@tea.test"
     assert report == build_report(acrawl.load(kept))

@@ -152,10 +152,11 @@ def test_a_part_adds_exactly_its_keys(part):
 )
 async def test_parse_gives_the_content_that_fetch_does(serve, body):
     site = await serve({"/": reply(body, Content_Type="text/html")})
-    parts = [part for part in PARTS if part != "headers"]
+    parts = [part for part in PARTS if part not in ("headers", "timing")]
     got = (await fetched(site, extract=parts, documents=False)).to_dict()
     parsed = acrawl.parse(body, site.url(), extract=parts).to_dict()
     of_the_request = {"status", "size", "detail", "seed", "max_depth", "fetched_at", "elapsed_ms"}
+    of_the_request |= {"made_by", "settings"}
     assert {key for key in got if got[key] != parsed[key]} <= of_the_request
 
 

@@ -22,7 +22,7 @@ from acrawl.sitemap import SiteMap
 __all__ = ["PARTS", "Report", "build_report", "render_html"]
 
 #: What a crawl extracts, beyond the default parts, for a whole report.
-PARTS = ("design", "business")
+PARTS = ("design", "business", "timing")
 
 #: Past this many links, the most linked URLs name only some of the pages that link to them.
 MAX_LINKS = 1_000_000

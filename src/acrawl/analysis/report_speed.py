@@ -110,7 +110,7 @@ class Phases:
         self._times: dict[str, Counter[float]] = {phase: Counter() for phase in _PHASES}
 
     def add(self, page: Page) -> None:
-        timing: Mapping[str, Any] = (page.ok and getattr(page, "timing", None)) or {}
+        timing: Mapping[str, Any] = (page.ok and page.timing) or {}
         for phase, times in self._times.items():
             if timing.get(phase) is not None:
                 times[timing[phase]] += 1

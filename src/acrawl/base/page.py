@@ -66,6 +66,7 @@ PARTS: dict[str, tuple[str, ...]] = {
     "references": ("references", "assets", "malformed", "ids", "soft_404"),
     "jsonld": ("jsonld",),
     "headers": ("headers",),
+    "timing": ("timing",),
     "html": ("html",),
     "design": ("design",),
     "business": ("business",),
@@ -109,6 +110,17 @@ class Anchor(TypedDict):
 class Image(TypedDict):
     url: str
     alt: str | None
+
+
+class Timing(TypedDict):
+    """A phase that did not take place is None, as the first three are on a reused connection."""
+
+    dns_ms: float | None
+    connect_ms: float | None
+    tls_ms: float | None
+    first_byte_ms: float | None
+    download_ms: float | None
+    wire_bytes: int
 
 
 class FetchInfo(msgspec.Struct, gc=False):
@@ -192,6 +204,7 @@ class Page(FetchInfo, kw_only=True, dict=True, gc=True):
     soft_404: str | None = None
     jsonld: list[Any] = []
     headers: dict[str, str] = {}
+    timing: Timing | None = None
     html: str | None = None
     design: dict[str, Any] | None = None
     business: dict[str, Any] | None = None

@@ -11,11 +11,11 @@ from typing import Any, cast
 
 import aiohttp
 from cachetools import LRUCache, TTLCache
-from msgspec import Struct
+from msgspec import Struct, field
 from yarl import URL
 
 from acrawl.base import urls
-from acrawl.net import proxies, tls
+from acrawl.net import proxies, timing, tls
 from acrawl.net.addresses import is_private
 from acrawl.net.aiohttp_private import (
     Connection,
@@ -50,6 +50,7 @@ class Exchange(Struct):
     quiet_time: float = 0
     dialled: bool = False
     connected: bool = False
+    stopwatch: timing.Stopwatch = field(default_factory=timing.Stopwatch)
 
     @property
     def http_proxy(self) -> URL | None:
@@ -86,19 +87,26 @@ def _learn(request: Request, address: str) -> None:
         site.private = bool(is_private(address))
 
 
-async def _cleared(connection: Connection, exchange: Exchange) -> Connection:
+async def _cleared(
+    connection: Connection, exchange: Exchange, arrivals: timing.Arrivals
+) -> Connection:
     """The connection, once the request may go out on it."""
     try:
         exchange.connected = True
+        protocol = cast(Protocol, connection.protocol)
+        if protocol.meter is None:
+            exchange.stopwatch.connected()
+            protocol.meter = timing.Meter(arrivals, exchange.stopwatch)
         transport = None if exchange.proxy else connection.transport
         # A pooled connection may have been opened for another site.
         if transport and (peer := transport.get_extra_info("peername")):
             _allow(exchange.request, peer[0])
             _learn(exchange.request, peer[0])
-        protocol = cast(Protocol, connection.protocol)
         if exchange.quiet_time or exchange.request.wait_to_send:
             await _wait_to_send(protocol, exchange)
         protocol.claim(urls.origin_of(exchange.request.target))
+        protocol.meter.stopwatch = exchange.stopwatch
+        exchange.stopwatch.sending()
     except BaseException:
         connection.close()
         raise
@@ -116,6 +124,7 @@ class Connector(OpenConnector):
     def __init__(self) -> None:
         new_protocol = partial(Protocol, LRUCache(maxsize=4096))
         self._names = Resolver()
+        self._arrivals = timing.Arrivals()
         # Concurrency is limited outside, where waiting does not count against a timeout.
         super().__init__(
             new_protocol,
@@ -132,6 +141,7 @@ class Connector(OpenConnector):
         self._keys: dict[tuple[str, object], ConnectionKey] = {}
 
     async def close(self, *, abort_ssl: bool = False) -> None:
+        self._arrivals.close()
         await super().close(abort_ssl=abort_ssl)
         await self._names.close()
 
@@ -140,6 +150,7 @@ class Connector(OpenConnector):
     ) -> Connection:
         exchange = current.get()
         request = exchange.request
+        exchange.stopwatch.start_connecting()
         if exchange.proxy:
             await self._guard_by_name(request, req.host)
         if proxies.is_socks(exchange.proxy):
@@ -150,13 +161,13 @@ class Connector(OpenConnector):
             if len(self._keys) > 4 * self._max_idle:
                 self._keys.clear()
             self._keys[urls.origin_of(request.target), req.ssl] = req.connection_key
-        return await _cleared(await super().connect(req, traces, timeout), exchange)
+        return await _cleared(await super().connect(req, traces, timeout), exchange, self._arrivals)
 
     async def reuse(self, exchange: Exchange, tls: object) -> Connection | None:
         """An idle connection straight to the request's origin, if there is one."""
         key = self._keys.get((urls.origin_of(exchange.request.target), tls))
         connection = await self.take_idle(key) if key else None
-        return None if connection is None else await _cleared(connection, exchange)
+        return None if connection is None else await _cleared(connection, exchange, self._arrivals)
 
     async def certificate_of(self, exchange: Exchange) -> bytes | None:
         """The certificate that the request's origin shows, unverified. No request is sent."""
@@ -178,7 +189,9 @@ class Connector(OpenConnector):
             addresses = await self.addresses_of(proxy.raw_host or "")
         except OSError as error:
             raise aiohttp.ClientConnectorDNSError(req.connection_key, error) from error
-        return await proxies.open_tunnel(proxy, addresses, host, req.port or 0)
+        sock = await proxies.open_tunnel(proxy, addresses, host, req.port or 0)
+        exchange.stopwatch.dialling(sock, has_name=False, is_direct=False)
+        return sock
 
     async def _address_for(self, req: aiohttp.ClientRequest, exchange: Exchange) -> str:
         """The address to ask a SOCKS proxy for: one that the guard has seen, and IPv4 if it can."""
@@ -197,7 +210,10 @@ class Connector(OpenConnector):
         if not exchange.proxy:
             _allow(exchange.request, str(peer[0]))
         self.limit_idle(self._max_idle)
-        return socket.socket(family, kind, protocol)
+        sock = socket.socket(family, kind, protocol)
+        has_name = is_private(urls.name_of(exchange.request.target)) is None
+        exchange.stopwatch.dialling(sock, has_name=has_name, is_direct=not exchange.proxy)
+        return sock
 
     async def _guard_by_name(self, request: Request, name: str) -> None:
         """Behind a proxy the socket shows only the proxy, so the name is judged instead."""

@@ -12,6 +12,7 @@ from acrawl.base import urls
 from acrawl.base.page import Error, Redirect, Skip, Source
 from acrawl.net.addresses import is_private
 from acrawl.net.cookies import CookieJar
+from acrawl.net.timing import Stopwatch
 
 if TYPE_CHECKING:
     from asyncio import Future
@@ -83,6 +84,8 @@ class Response(Struct, frozen=True):
     #: When the request left, in seconds since the epoch. None where none did.
     sent_at: float | None = None
     elapsed_ms: float | None = None
+    #: None where no request was sent in this run.
+    stopwatch: Stopwatch | None = None
     #: Another try may succeed.
     temporary: bool = False
     #: No connection came about, so the fault is the origin's and not this URL's.

@@ -19,6 +19,7 @@ import aiohttp
 
 from acrawl.net.aiohttp_private import HttpProcessingError, ResponseHandler, message_of
 from acrawl.net.http1 import ProtocolError, ResponseParser
+from acrawl.net.timing import Meter
 
 #: Reading pauses while twice this much of a body waits to be taken.
 _BUFFER_SIZE = 256 * 1024
@@ -43,6 +44,7 @@ class Protocol(ResponseHandler):
         #: What a server said before the first request, as one that is overloaded may.
         self._early = b""
         self._was_reset = self._is_paused = False
+        self.meter: Meter | None = None
 
     def claim(self, origin: str) -> None:
         """Take the connection for a request that leaves now. Raises if it is unfit for one."""
@@ -76,6 +78,8 @@ class Protocol(ResponseHandler):
         if self._response is None:
             self._note_unasked(bytes(data))
             return
+        if self.meter:
+            self.meter.received(len(data))
         try:
             self._read(self._response, bytes(data))
         except ProtocolError:

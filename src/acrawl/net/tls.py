@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from acrawl.base.errors import OptionError
+from acrawl.net.timing import TimedSSLObject
 
 #: Python's choice, and after it the older suites that browsers still offer.
 _CIPHERS = "@SECLEVEL=2:ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES:DHE+AES:RSA+AES:!aNULL:!aDSS:!AESCCM"
@@ -25,6 +26,7 @@ def _new_context() -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.set_ciphers(_CIPHERS)
     context.set_alpn_protocols(["http/1.1"])
+    context.sslobject_class = TimedSSLObject
     context.options |= _OP_LEGACY_SERVER_CONNECT
     return context
 

@@ -25,7 +25,7 @@ from acrawl.scheduling.discovery import Discovery
 from acrawl.storage.cache import Cache
 
 #: These say something of the URL and not of its page, so a duplicate's line keeps them.
-_KEPT_BY_DUPLICATES = ("change", "headers")
+_KEPT_BY_DUPLICATES = ("change", "headers", "timing")
 
 
 class _Items(TypedDict):

@@ -26,6 +26,19 @@ class HeadersStage:
         }
 
 
+class TimingStage:
+    """Fills in the `timing` part."""
+
+    def wants(self, draft: Draft) -> bool:
+        return draft.info.elapsed_ms is not None
+
+    async def run(self, draft: Draft) -> None:
+        # A redirect that was not followed is the last thing that was requested.
+        answer = draft.response if draft.response.sent_at else draft.request.last_redirect
+        if answer and answer.stopwatch:
+            draft.record["timing"] = answer.stopwatch.timing()
+
+
 @dataclass
 class SaveFilesStage:
     """Keeps each file before its line is written, so that no line names one that is missing."""

@@ -16,7 +16,7 @@ MAX_LINKS = 200
 Values = dict[str, Any]
 
 _USUAL = ("title", "description", "text", "links", "status", "content_type", "error", "final_url")
-_OF_ANY_ANSWER = ("status", "content_type", "final_url", "headers")
+_OF_ANY_ANSWER = ("status", "content_type", "final_url", "headers", "timing")
 _CAPPED = ("text", "content", "markdown")
 
 
