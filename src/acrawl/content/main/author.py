@@ -30,7 +30,8 @@ _STARTS_WITH_BY = re.compile(rf"^{_BY}", re.I | re.X)
 _BYLINE = re.compile(rf"(?:^|[\d|·•/,–—-]\ ){_BY}(?P<name>.+)", re.I | re.X | re.M)
 #: A quick test of a block's text, which has no spaces.
 _MAY_BE_BY = re.compile(
-    rb"(?:[Bb]y|BY|[Vv]on|[Pp][ao]r|[Dd]oor|rzez|di|a[vf])[^a-z]|by|:|\xef\xbc\x9a"
+    r"(?:By|BY|[Vv]on|[Pp][ao]r|[Dd]oor|rzez|di|a[vf])[^a-z]|by|(?i:aut|tekst|text|yazar).{0,6}:"
+    r"|втор|者".encode()
 )
 #: `Von Miller` is a name, though `Von Ann Lee` is a byline.
 _SHORT_NAME = re.compile(r"(?:Von|Par|Por|Door) \S+")
@@ -75,27 +76,31 @@ def _is_site(name: str, doc: Document) -> bool:
 def _shown(page: Masthead) -> Iterator[str]:
     """The names in the bylines around the headline."""
     for block in page.blocks:
-        if block.size <= LONGEST_LINE and (block.linked or _MAY_BE_BY.search(block.text)):
+        if block.size <= LONGEST_LINE:
             yield from (name for name in _in_block(block, page) if page.is_own(block.nodes[0]))
 
 
 def _in_block(block: Part, page: Masthead) -> Iterator[str]:
-    elements = [node for node in block.nodes if block.linked and node.is_element_node]
-    links = {squeeze(link.text()): link for node in elements for link in node.css("a")}
-    if profiles := [text for text, link in links.items() if _is_profile(text, link)]:
-        yield ", ".join(profiles)
+    links = _links(block) if block.linked else []
+    profiles = (squeeze(link.text()) for link in links if _is_profile(link))
+    if names := [name for name in profiles if 0 < len(name) < _LONGEST_LINK]:
+        yield ", ".join(dict.fromkeys(names))
     elif _MAY_BE_BY.search(block.text):
         for match in _BYLINE.finditer(block_text(block.nodes)):
             name = _before_details(match["name"], page.language)
-            if name in links or (block.tag != "h2" and _is_capitalised(name)):
+            is_link = any(squeeze(link.text()) == name for link in links)
+            if is_link or (block.tag != "h2" and _is_capitalised(name)):
                 yield name
 
 
-def _is_profile(text: str, link: LexborNode) -> bool:
-    get = link.attrs.sget
-    return 0 < len(text) < _LONGEST_LINK and (
-        "author" in get("rel") or bool(_PROFILE.search(get("href")))
-    )
+def _links(block: Part) -> list[LexborNode]:
+    elements = (node for node in block.nodes if node.is_element_node)
+    return [node for element in elements for node in element.traverse() if node.tag == "a"]
+
+
+def _is_profile(link: LexborNode) -> bool:
+    get = link.attributes.get
+    return "author" in (get("rel") or "") or bool(_PROFILE.search(get("href") or ""))
 
 
 def _is_capitalised(name: str) -> bool:
