@@ -79,6 +79,9 @@ async def test_from_a_shop_to_a_table_in_each_format(shop, rules, tmp_path):
     # Without the line that holds the settings, the values give the types.
     crawl.write_text("".join(crawl.read_text().splitlines(True)[1:]))
     assert pq.read_table(await export("b.parquet"))["price"].to_pylist() == [-4.5, None]
+    crawl.write_text(crawl.read_text().replace('"price":null', '"price":"free"'))
+    result = await command("export", crawl, "--items=product", "-o", tmp_path / "c.parquet")
+    assert (result.status, "two types" in result.err) == (2, True)
 
 
 async def test_fetch_prints_the_items_and_read_adds_their_columns(shop, rules):

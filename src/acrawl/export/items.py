@@ -13,7 +13,7 @@ from acrawl.base.errors import InputError, OptionError, OutputError
 from acrawl.base.field_rules import Field, Kind
 from acrawl.base.files import writing
 from acrawl.base.page import Change, FetchInfo, Record
-from acrawl.base.wording import counted
+from acrawl.base.wording import clipped, counted
 from acrawl.export.formats import Export, warning_of
 from acrawl.export.rows import Table, write_csv
 from acrawl.export.spool import spool
@@ -22,6 +22,8 @@ from acrawl.storage.records import decoded
 
 _SCHEMA = "CREATE TABLE items (url, item); CREATE INDEX in_order ON items (url)"
 _TYPE_OF = {bool: "boolean", int: "integer", float: "number"}
+#: A column of which no value has been seen. It is written as text.
+_UNKNOWN = Field("")
 
 #: Each column's field, for its type.
 Fields = dict[str, Field]
@@ -97,9 +99,6 @@ class _Items:
         return list(dict.fromkeys(self._export.columns)) or present
 
 
-_UNKNOWN = Field("")
-
-
 def _field_like(name: str, value: Any) -> Field:
     if value in (None, []):
         return _UNKNOWN
@@ -146,7 +145,12 @@ def _jsonl(table: Table, fields: Fields, file: IO[bytes]) -> list[str]:
 def _parquet(table: Table, fields: Fields, file: IO[bytes]) -> list[str]:
     from acrawl.export.parquet import field_type, write_parquet
 
-    write_parquet(table, file, {n: field_type(fields.get(n, _UNKNOWN)) for n in table.columns})
+    types = {name: field_type(fields.get(name, _UNKNOWN)) for name in table.columns}
+    try:
+        write_parquet(table, file, types)
+    except (ValueError, TypeError) as error:
+        problem = "A field has values of two types, so its rules have changed between crawls"
+        raise InputError(f"{problem} ({clipped(str(error), 200)}). Write .csv or .jsonl.") from None
     return []
 
 
@@ -162,7 +166,8 @@ def _xlsx(table: Table, fields: Fields, file: IO[bytes]) -> list[str]:
             return value
         # Excel's dates start in 1900.
         if fields.get(name, _UNKNOWN).type == "date" and isinstance(value, str) and value > "1900":
-            return date.fromisoformat(value)
+            with suppress(ValueError):
+                return date.fromisoformat(value)
         too_long[name] += not fits(as_text(value))
         return fitted(value)
 
