@@ -161,3 +161,17 @@ async def test_the_service_takes_fields_and_exports_items(shop, rules, tmp_path)
         ]:
             status, answer = await api.call("POST", "/fetch", {"url": shop.url(), "fields": fields})
             assert (status, words in str(answer)) == (400, True), answer
+
+
+async def test_pages_with_new_items_are_not_left_out_as_low_yield(serve):
+    def offer(price):
+        return f"<title>Tea</title><link rel=canonical href=/tea><p>Tea<b data-price={price}></b>"
+
+    variants = {f"/tea?variant={n}": offer(n) for n in range(300)}
+    views = {f"/tea?sort={n}": offer(0) for n in range(300)}
+    site = await serve({"/": links(*variants, *views), **variants, **views})
+    fields = {"offer": {"each": "b", "fields": {"price": {"attr": "data-price"}}}}
+    assert not variants.keys() <= (await pages_by_path(site.url())).keys()
+    pages = await pages_by_path(site.url(), fields=fields)
+    assert variants.keys() <= pages.keys()
+    assert not views.keys() <= pages.keys()
