@@ -394,9 +394,17 @@ async def test_bad_usage(tmp_path, args, said):
 
 
 async def test_no_page_is_too_dull_to_be_checked(serve, tmp_path):
-    dull = [f"/tag/{n}?sort=new" for n in range(400)]
-    site = await serve({"/": links(*dull, "/a?utm_source=x#lost"), "*": links("/"), "/gone": None})
-    site.pages[dull[333]] = links("/", "/gone")
+    dull = [f"/w?action=edit&id={n}" for n in range(400)]
+    form = "<meta name=robots content=noindex>" + links("/")
+    site = await serve({"/": links(*dull, "/a?utm_source=x#lost"), "/a": links()})
+    site.pages |= dict.fromkeys(dull, form) | {dull[333]: form + links("/gone")}
     report = (await check(tmp_path, site.url(), "--offline")).report
     assert sorted(problems(report["findings"]).values()) == ["404", "missing fragment"]
     assert report["complete"]
+    run = await command("run", site.url(), *QUICK, "--fail-on", "broken-links")
+    assert "failed with 2 findings" in run.err
+    everything = (site.url(), "--max-pages", 1000)
+    assert (await audit(tmp_path, *everything)).checks["broken-links"]["count"] == 2
+    sampled = (await audit(tmp_path, *everything, "--no-exhaustive")).checks
+    assert "passed" not in {result["status"] for result in sampled.values()}
+    assert "--exhaustive" in sampled["broken-links"]["not_checked"]

@@ -56,7 +56,7 @@ def able_to_pass(config: Config, fail_on: Collection[str]) -> Config:
     if not fail_on:
         return config
     checks_links = not {"broken-links", "unverified-links"}.isdisjoint(_chosen(fail_on))
-    return config.replace(check_assets=config.check_assets or checks_links)
+    return config.replace(exhaustive=True, check_assets=config.check_assets or checks_links)
 
 
 def verdict(audit: Audit, fail_on: Collection[str]) -> int:

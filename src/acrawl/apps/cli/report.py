@@ -36,7 +36,7 @@ _FORMATS = {".html": "html", ".htm": "html", ".json": "json", ".csv": "csv", ".t
     "report",
     cls=CrawlCommand,
     without=("output", "resume", "retry_failed", "omit", "full_page", "since", "prompt", "schema"),
-    defaults={"max_pages": DEFAULT_PAGES, "check_assets": True},
+    defaults={"max_pages": DEFAULT_PAGES, "check_assets": True, "exhaustive": True},
 )
 @click.argument("source", metavar="CRAWL.jsonl|URL")
 @click.option(
