@@ -49,8 +49,8 @@ def test_the_record_page_names_every_key_and_value():
 
 
 def test_the_record_page_has_each_key_under_its_part():
-    rows = dict(re.findall(r"^\| ([a-z]+) \| (.*)", (ROOT / "docs/record.md").read_text(), re.M))
-    assert {part: tuple(re.findall(r"`([a-z]+)`", rows[part]))[:1] for part in rows} == {
+    rows = dict(re.findall(r"^\| ([a-z_]+) \| (.*)", (ROOT / "docs/record.md").read_text(), re.M))
+    assert {part: tuple(re.findall(r"`([a-z_]+)`", rows[part]))[:1] for part in rows} == {
         part: keys[:1] for part, keys in PARTS.items()
     }
 

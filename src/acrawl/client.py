@@ -224,6 +224,11 @@ class Crawl:
         return len(self._running.frontier)
 
     @property
+    def unreachable(self) -> list[str]:
+        """The origins that have stopped answering, and are being waited for."""
+        return self._running.outages.unreachable
+
+    @property
     def limited_by(self) -> str:
         """What holds the crawl back at this moment, apart from this process's own CPU."""
         return self._running.bottleneck

@@ -2,7 +2,7 @@
 
 import importlib
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -193,7 +193,7 @@ def _fill(record: Record, doc: Document, options: ExtractOptions) -> None:
         from acrawl.content.business.profile import page_business
 
         record["business"] = page_business(doc)
-    if not wanted.isdisjoint(("content", "markdown", "sections")):
+    if not wanted.isdisjoint(("content", "markdown", "sections", "content_html")):
         _fill_content(record, doc, options)
 
 
@@ -203,7 +203,7 @@ def _fill_content(record: Record, doc: Document, options: ExtractOptions) -> Non
 
     wants_content = "content" in options.parts
     if options.full_page:
-        _fill_markdown(record, doc, filter(None, [doc.tree.body]))
+        _fill_markdown(record, doc, [doc.tree.body] if doc.tree.body else [])
     if wants_content or not options.full_page:
         layout = read_layout(doc)
         if wants_content:
@@ -215,7 +215,11 @@ def _fill_content(record: Record, doc: Document, options: ExtractOptions) -> Non
             _fill_markdown(record, doc, nodes)
 
 
-def _fill_markdown(record: Record, doc: Document, nodes: Iterable[LexborNode]) -> None:
+def _fill_markdown(record: Record, doc: Document, nodes: list[LexborNode]) -> None:
+    if "content_html" in record:
+        from acrawl.content.html.cleaned import cleaned_html
+
+        record["content_html"] = cleaned_html(nodes, doc.base)
     if "markdown" in record or "sections" in record:
         from acrawl.content.markdown import to_blocks, to_markdown
         from acrawl.content.sections import to_sections

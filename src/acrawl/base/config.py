@@ -377,6 +377,9 @@ class Config:
         remote=True)
     wait_for: str | None = _option(
         None, "Browser", "Wait until this CSS selector matches.", "SELECTOR", remote=True)
+    wait: Rate = _option(
+        0.0, "Browser", "Let each page run for at least S seconds, within --timeout.", "S",
+        remote=True)
     max_scrolls: Count = _option(
         10, "Browser", "Scroll to the end of a page that keeps growing at most N times.", "N",
         remote=True)
@@ -432,8 +435,8 @@ class Config:
                 object.__setattr__(self, name, _checked(field, value))
         if self.resume and self.overwrite:
             raise OptionError("resume", "cannot be combined with", "overwrite")
-        if self.wait_for is not None and self.render == "never":
-            raise OptionError("wait_for", "works only with", "render")
+        if (self.wait or self.wait_for is not None) and self.render == "never":
+            raise OptionError("wait" if self.wait else "wait_for", "works only with", "render")
         for option, needed in _NEEDS:
             if getattr(self, option) and not getattr(self, needed):
                 raise OptionError(option, "works only with", needed)

@@ -74,6 +74,7 @@ class Options(TypedDict, total=False):
     cache_ttl: float
     render: Literal["never", "auto", "always"]
     wait_for: str | None
+    wait: float
     max_scrolls: int
     browser: str | PathLike[str] | None
     prompt: str | None

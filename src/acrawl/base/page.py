@@ -68,6 +68,7 @@ PARTS: dict[str, tuple[str, ...]] = {
     "headers": ("headers",),
     "timing": ("timing",),
     "html": ("html",),
+    "content_html": ("content_html",),
     "design": ("design",),
     "business": ("business",),
 }
@@ -206,6 +207,7 @@ class Page(FetchInfo, kw_only=True, dict=True, gc=True):
     headers: dict[str, str] = {}
     timing: Timing | None = None
     html: str | None = None
+    content_html: str | None = None
     design: dict[str, Any] | None = None
     business: dict[str, Any] | None = None
 

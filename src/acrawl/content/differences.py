@@ -8,9 +8,9 @@ from acrawl.base.page import STAGE_KEYS, Record
 from acrawl.content.template import on_most_pages
 
 #: These differ between two fetches of the same page, or are made from the others.
-_UNCOMPARED = frozenset(("headers", "html", "design", "meta", "needs_js", "timing")).union(
-    *(keys for option, keys in STAGE_KEYS.items() if option != "fields")
-)
+_UNCOMPARED = frozenset(
+    ("headers", "html", "content_html", "design", "meta", "needs_js", "timing")
+).union(*(keys for option, keys in STAGE_KEYS.items() if option != "fields"))
 #: These take in the menus, sidebars and footers.
 _PAGE_WIDE = frozenset(
     [

@@ -87,6 +87,7 @@ class PageLoad:
     async def _work(self) -> Rendered:
         tab, config = self._tab, self._config
         await self._load()
+        await asyncio.sleep(min(config.wait, config.timeout - self._spent))
         await self._settle()
         self._relay.is_touched = True
         if await tab.call("dismissBanner"):

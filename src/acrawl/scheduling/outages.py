@@ -99,6 +99,11 @@ class Outages:
         state = self._origins.get(urls.origin_of(url))
         return "unknown" if state is None else "down" if state.down_since else "up"
 
+    @property
+    def unreachable(self) -> list[str]:
+        """The origins that have stopped answering, and are being waited for."""
+        return [origin for origin in self._probing if self.health(origin + "/") == "down"]
+
     def pause(self, url: str) -> float:
         """Seconds for which an origin that is down is left alone after a failure."""
         down_for = time.time() - self._origins[urls.origin_of(url)].down_since

@@ -97,6 +97,18 @@ async def test_scrape_gives_the_formats_that_are_asked_for(client, site):
     assert "Imprint" in (await to_thread(client.scrape, url, only_main_content=False)).markdown
 
 
+async def test_html_is_the_content_without_scripts_and_with_absolute_urls(client, site):
+    url = site.url("/docs/tea")
+    main = await to_thread(client.scrape, url, formats=["html", "markdown"])
+    whole = await to_thread(client.scrape, url, formats=["html"], only_main_content=False)
+    assert main.markdown == (await to_thread(client.scrape, url)).markdown
+    for html in (main.html, whole.html):
+        assert '<p class="lead">Green tea' in html
+        assert f'<a href="{site.url("/docs/milk")}">' in html
+        assert "track()" not in html
+    assert ("Imprint" in main.html, "Imprint" in whole.html) == (False, True)
+
+
 async def test_a_pdf_is_read_unless_no_parser_is_wanted(client, site):
     leaflet = pdf(text(72, 700, "Oolong is half oxidized."), text(72, 700, "Steep it twice."))
     site.pages |= {"/": links("/a.pdf"), "/a.pdf": reply(leaflet, Content_Type="application/pdf")}

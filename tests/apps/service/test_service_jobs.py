@@ -183,3 +183,15 @@ async def test_a_stored_job_is_held_to_the_limits_of_today(serve, tmp_path):
         job = await api.finished("/crawls/old")
     assert (job["state"], job["error"]) == ("failed", "max_pages: the limit here is 1")
     assert site.log == []
+
+
+async def test_a_job_goes_on_with_the_operators_options_of_today(serve, tmp_path):
+    release = asyncio.Event()
+    site = await serve({"/": links("/late", "/a"), "/late": held_until(release), "/a": links()})
+    async with service(tmp_path, exclude="/a", user_agent="Old/1", model="old") as api:
+        await api.pages(job := await api.start(site.url()), "?limit=1")
+    release.set()
+    async with service(tmp_path, model="new") as api:
+        shown = await api.finished(job)
+    assert (shown["state"], shown["stats"]["pages"]) == ("done", 3), shown["error"]
+    assert site.log[-1].headers["User-Agent"].startswith("acrawl/")

@@ -119,6 +119,17 @@ async def test_a_recrawl_marks_what_changed_and_outlives_the_earlier_job(api, si
     assert await api.get(f"{third}/changes") == ""
 
 
+async def test_the_changes_delete_most_of_a_site_only_when_told_to(api, serve):
+    pages = {f"/{n}": article(f"Tea {n}", f"It steeps for {n} minutes.") for n in range(12)}
+    site = await serve({"/": links(*pages), **pages})
+    await api.finished(old := await api.start(site.url(), extract=["markdown"]))
+    site.pages = {"/": site.pages["/"]}
+    await api.finished(new := await recrawl(api, old))
+    status, problem = await api.call("GET", f"{new}/changes")
+    assert (status, "allow_mass_delete" in problem["error"]) == (409, True), problem
+    assert (await api.get(f"{new}/changes?allow_mass_delete=true")).count('"delete"') == 12
+
+
 async def test_a_job_is_not_recrawled_while_it_runs_nor_with_its_secrets_elsewhere(api, serve):
     site, other = await serve({"/": held_until(asyncio.Event())}), await serve()
     job = await api.start(site.url(), headers={"Cookie": "a=b"})

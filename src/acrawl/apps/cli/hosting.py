@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 #: What belongs to one crawl, or would let one stranger's request see another's.
 NOT_FOR_OPERATORS = (
     *("Output", "Recrawl", "handlers", "cookie_file", "login", "login_field", "prompt", "schema"),
-    *("include", "allow_host", "check_links", "check_assets", "reseed", "wait_for"),
+    *("include", "allow_host", "check_links", "check_assets", "reseed", "wait", "wait_for"),
 )
 
 

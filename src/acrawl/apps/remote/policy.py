@@ -42,6 +42,7 @@ CEILINGS: Mapping[str, float | None] = {
     "max_chain": 1_000_000,
     "max_variants": 1_000_000,
     "max_scrolls": 100,
+    "wait": 60,
 }
 DEFAULT_WORKERS = 64
 MAX_SCHEMA = 32_000

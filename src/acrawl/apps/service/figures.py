@@ -1,5 +1,6 @@
 """A job's `stats`. They are of its whole file, however often it was stopped."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -18,9 +19,9 @@ class _Line(FetchInfo):
 _decode = msgspec.json.Decoder(_Line).decode
 
 
-def summary(stats: Stats, queued: int = 0) -> dict[str, Any]:
+def summary(stats: Stats, queued: int = 0, unreachable: Sequence[str] = ()) -> dict[str, Any]:
     """Memory belongs to the whole service, and a stop is the job's `error`."""
-    figures = stats.summary() | {"queued": queued}
+    figures = stats.summary() | {"queued": queued, "unreachable": list(unreachable[:10])}
     return {key: figures[key] for key in figures if key not in ("peak_memory", "stopped", "model")}
 
 

@@ -5,10 +5,12 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import Any
 
 from acrawl.apps.remote import SEEDS, Form, Policy, in_json_terms
 from acrawl.apps.service import figures, tail
 from acrawl.apps.service.store import Job, State, Store
+from acrawl.base.config import FIELDS, OPTIONS, Config
 from acrawl.base.errors import InputError, OutputError
 from acrawl.base.stats import Stats
 from acrawl.client import Client, Crawl
@@ -68,8 +70,9 @@ class JobRun:
         return self._crawl.stats.requests if self._crawl else 0
 
     def update_stats(self) -> None:
-        if self._crawl:
-            self.job.stats = figures.summary(self._kept or self._crawl.stats, self._crawl.queued)
+        if crawl := self._crawl:
+            unreachable = crawl.unreachable if self.is_crawling else ()
+            self.job.stats = figures.summary(self._kept or crawl.stats, crawl.queued, unreachable)
 
     def outcome(self) -> tuple[State, str | None]:
         """The job's state once the crawl has ended, and why it failed."""
@@ -93,7 +96,8 @@ class JobRun:
         asked = crawl_form(self._policy).read(self._store.request(self.job, {}))
         seeds = asked.pop("seeds")
         since = self._store.previous_path(self.job.id) if self.job.since else None
-        options = self._policy.options(asked)
+        options = _operator_options(self._policy.config, "prompt" in asked)
+        options |= self._policy.options(asked)
         return self._client.crawl(seeds, output=path, resume=True, since=since, **options)
 
     async def _run(self) -> Stats:
@@ -110,6 +114,17 @@ class JobRun:
             await _count_lines(path, kept := Stats(started=crawl.stats.started))
             self._kept = kept
             raise
+
+
+def _operator_options(config: Config, uses_model: bool) -> dict[str, Any]:
+    """Today's, in full. A resumed crawl would take those that are not named from its file."""
+    options = {}
+    for name, option in OPTIONS.items():
+        if option.group == "Model" and not uses_model:
+            options[name] = FIELDS[name].default
+        elif option.remembered and not option.shapes_lines:
+            options[name] = getattr(config, name)
+    return options
 
 
 async def _count_lines(path: Path, stats: Stats) -> None:

@@ -43,12 +43,14 @@ _SEARCH_QUERY = Form(
 _CHUNKING = {
     "chunk_size": Field(_Size, "Most characters in a chunk."),
     "overlap": Field(_Size, "Repeat up to so many characters of the chunk before."),
-    "keep_repeats": Field(bool, "Keep the site's template and pages with the same content."),
+    "keep_repeats": Field(bool, "Keep the template, copies, old revisions and excerpts."),
+    "keep_noindex": Field(bool, "Keep pages that are marked noindex."),
 }
 _CHANGES_QUERY = Form(
     {
         **_CHUNKING,
-        "delete_missing": Field(bool, "Also delete pages that failed or were not reached."),
+        "delete_missing": Field(bool, "Also delete pages of which the recrawl holds nothing."),
+        "allow_mass_delete": Field(bool, "Let most of a host's pages be deleted."),
     }
 )
 _EXPORT_FIELDS = {

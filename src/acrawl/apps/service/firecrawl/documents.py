@@ -9,6 +9,7 @@ from acrawl.base.page import FetchInfo, Page
 
 _VALUE_OF: dict[str, Callable[[Page], Any]] = {
     "markdown": lambda page: page.markdown or "",
+    "html": lambda page: page.content_html or "",
     "rawHtml": lambda page: page.html or "",
     "links": lambda page: page.links,
     "images": lambda page: [image["url"] for image in page.images],

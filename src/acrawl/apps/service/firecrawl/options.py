@@ -23,6 +23,7 @@ DEFAULT_LIMIT = 10_000
 #: The parts of the record that each format is made of. Links are in every record.
 _PARTS_OF = {
     "markdown": ["markdown"],
+    "html": ["content_html"],
     "rawHtml": ["html"],
     "links": [],
     "images": ["images"],

@@ -70,10 +70,9 @@ function notesOf(job) {
   const leftOut = Object.entries(stats.left_out).map(
     ([reason, count]) => `${counted(count, "URL")} ${LEFT_OUT[reason] ?? `(${words(reason)})`}`,
   );
-  const silent = isActive(job) ? (stats.unreachable ?? []) : [];
   return [
     [error, "failed"],
-    ...silent.map((origin) => [`${origin} has stopped answering. The crawl is waiting for it to come back.`, "warning"]),
+    ...(stats.unreachable ?? []).map((origin) => [`${origin} has stopped answering. The crawl is waiting for it to come back.`, "warning"]),
     [stats.seed_problem && !readNothing(job) && `No page from ${stats.seed_problem}`, "failed"],
     ...stats.warnings.map((warning) => [warning, "warning"]),
     [stats.needs_js && `${counted(stats.needs_js, "page")} looked empty without JavaScript.`, "warning"],
