@@ -251,6 +251,8 @@ class Engine:
             yield
 
     async def _stop(self) -> None:
+        for note in self._admission.pattern_notes():
+            self._stats.warn(note)
         try:
             self.tasks.end()
             self.output.close()

@@ -5,6 +5,7 @@ from collections import Counter
 from acrawl.base import urls
 from acrawl.base.config import Config
 from acrawl.base.errors import OptionError
+from acrawl.base.patterns import PatternList
 from acrawl.frontier import actions
 from acrawl.net.credentials import Credentials
 
@@ -64,13 +65,18 @@ class Admission:
         self._config = config
         self._credentials = credentials
         excluded = [*config.exclude, *_listed_patterns(config)]
-        self._excluded = urls.matcher(excluded) if excluded else None
-        self._included = urls.matcher(config.include) if config.include else None
+        self._excluded = PatternList("exclude", excluded) if excluded else None
+        self._included = PatternList("include", config.include) if config.include else None
         self._variants: Counter[str] = Counter()
 
     @property
     def has_credentials(self) -> bool:
         return self._credentials is not None and self._credentials.has_credentials
+
+    def pattern_notes(self) -> list[str]:
+        """Which patterns seem not to have matched what was meant."""
+        lists = filter(None, (self._included, self._excluded))
+        return [note for patterns in lists for note in patterns.notes()]
 
     def forbids(self, url: str) -> str | None:
         """Why the user wants no request for this URL, however it is reached."""

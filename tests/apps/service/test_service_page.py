@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 
 from browser import chromium
 from playwright.async_api import expect
-from services import held_until, service
+from services import held_until, service, until
 from sites import graph, links, pages_of, redirect
 
 HOSTILE = "<img src=x onerror=alert(1)>"
@@ -182,6 +182,19 @@ async def test_a_job_shows_its_settings_goes_on_and_runs_again(serve, tmp_path):
         await press(page, "Run again")
         await press(page, re.compile("^changed 1$"))
         await expect(page.locator("#pages tr")).to_contain_text([site.url("/p/7")])
+
+
+async def test_a_job_notes_a_site_that_is_down_and_a_pattern_that_missed(serve, tmp_path):
+    site = await serve({"/": links("/tag/late"), "/tag/late": held_until(asyncio.Event())})
+    async with opened(tmp_path, exclude="/private/*", outage_wait=120) as (api, page):
+        await show(api, page, await api.start(site.url(), exclude="tag"))
+        await until(lambda: "/tag/late" in site.paths)
+        await site.stop()
+        notes = page.locator("#notes li")
+        await expect(notes).to_contain_text([f"{site.origin} has stopped answering"])
+        await serve({"/tag/late": links()}, port=site.port)
+        missed = "The exclude pattern 'tag' matched no link. Did you mean '/tag/*'?"
+        await expect(notes).to_have_text([missed])
 
 
 async def test_a_deleted_job_leaves_the_list_and_the_history_whole(serve, tmp_path):

@@ -134,7 +134,8 @@ class Tools:
             why = f" {first.url}: {_problem(first)}" if first else stop
             raise InputError(f"No page could be read.{why}")
         items = (f"Items: {rates}." for rates in fill_rates(crawl.stats.summary()["items"]))
-        return "\n".join([f"Read {counted(done, 'URL')}.{stop}", *items, *_left_out(crawl.stats)])
+        notes = [*items, *_left_out(crawl.stats), *map(in_json_terms, crawl.stats.warnings)]
+        return "\n".join([f"Read {counted(done, 'URL')}.{stop}", *notes])
 
 
 def _left_out(stats: Stats) -> Iterator[str]:

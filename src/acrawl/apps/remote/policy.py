@@ -4,7 +4,7 @@ The operator's options are each request's defaults, and those that the operator 
 limits. A request sets only the options that `Config` marks as `remote`.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -82,7 +82,9 @@ class Policy:
         Credentials(config, Proxies())
         Admission(config)
         # Many jobs share the process, so none may take all that the network can.
-        self.config = config = config.replace(workers=config.workers or DEFAULT_WORKERS)
+        config = config.replace(workers=config.workers or DEFAULT_WORKERS)
+        # As a function, the operator's excludes are named in no request's notes on patterns.
+        self.config = config.replace(exclude=_as_function(config.exclude))
         chosen = {name: getattr(config, name) for name in CEILINGS if name in named}
         self._limits = {
             name: top for name, top in {**CEILINGS, **chosen}.items() if top is not None
@@ -180,6 +182,11 @@ def _linear_rules(fields: Mapping[str, Any]) -> tuple[Kind, ...]:
         return read_rules(fields, linear=True)
     except ValueError as error:
         raise OptionError("fields", str(error)) from None
+
+
+def _as_function(patterns: Sequence[urls.Pattern]) -> list[urls.Pattern]:
+    matches = urls.matcher(patterns)
+    return [lambda url: bool(matches(url))] if patterns else []
 
 
 def _check_schema(schema: Mapping[str, Any]) -> None:
