@@ -147,6 +147,7 @@ async def test_a_404_is_a_document_and_no_answer_is_an_error(client, site):
         ({"location": {"country": "DE"}}, "location: "),
         ({"actions": [{"type": "click", "selector": "a"}]}, "actions: "),
         ({"wait_for": "#late"}, "waitFor: .* without --render"),
+        ({"wait_for": 1000}, "waitFor: .* without --render"),
         ({"headers": {"Host": "other"}}, "headers: "),
     ],
 )

@@ -118,7 +118,7 @@ async def test_the_api_and_the_page_work_behind_a_tls_proxy(serve, authority, tm
 async def test_a_job_is_rendered_and_a_scrape_waits_as_it_is_told(serve, tmp_path):
     site = await serve({"/": LATE, "/next": links(title="Next")})
     async with service(tmp_path, render="auto", browser=chromium_path()) as api:
-        waits = ({"waitFor": "#late"}, {"actions": [{"type": "wait", "selector": "#late"}]})
+        waits = ({"waitFor": 4000}, {"actions": [{"type": "wait", "selector": "#late"}]})
         scrapes = (api.call("POST", "/v2/scrape", {"url": site.url(), **wait}) for wait in waits)
         for _, answer in await asyncio.gather(*scrapes):
             assert "In the end." in answer["data"]["markdown"]

@@ -19,7 +19,10 @@ from acrawl.base.page import Page
 from acrawl.base.version import __version__
 
 #: What may change when a job goes on: its limits, and the secrets that are not kept.
-_RESUME_FIELDS = ("max_pages", "max_pages_per_host", "max_depth", "rate", "seeds", "headers")
+_RESUME_FIELDS = (
+    *("max_pages", "max_pages_per_host", "max_depth", "exhaustive", "rate"),
+    *("seeds", "headers"),
+)
 
 
 class Crawl(Job, kw_only=True):

@@ -100,7 +100,7 @@ CRAWL = FirecrawlForm(
         "sitemap": _SITEMAP,
         "crawlEntireDomain": _field(bool, "Also go outside the URL's folder.", False),
         "allowSubdomains": _field(bool, "Also crawl subdomains.", False),
-        "ignoreQueryParameters": _field(bool, "Read each path once, whatever its query.", False),
+        "ignoreQueryParameters": _field(bool, "Follow only one query of each path.", False),
         "ignoreRobotsTxt": _field(bool, "Do not obey robots.txt.", False),
         "delay": _field(Annotated[float, Meta(ge=0, le=1e9)], "Seconds between requests."),
         "maxConcurrency": _CONCURRENCY,

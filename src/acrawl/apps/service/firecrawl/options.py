@@ -92,6 +92,9 @@ def page_options(fields: Fields, formats: Mapping[str, Format], policy: Policy) 
     }
     if "parsers" in fields and not _parses_pdfs(fields["parsers"]):
         options["documents"] = False
+    for option in ("select", "drop"):
+        if selectors := list(filter(None, fields.get(_FIELD_OF[option], ()))):
+            options[option] = selectors
     if fields.get("headers"):
         options["headers"] = fields["headers"]
     if "timeout" in fields:

@@ -1,7 +1,7 @@
 """Firecrawl's routes that follow a job: its status, documents and errors, and its cancelling."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterator, Mapping
 from contextlib import aclosing
 from typing import Any
 
@@ -17,6 +17,7 @@ from acrawl.apps.service.routes import Route, json_of, limit_field, offset_field
 from acrawl.apps.service.store import Job
 from acrawl.base.page import FetchInfo, Page
 from acrawl.base.wording import counted
+from acrawl.frontier.admission import REASONS
 
 CRAWL, BATCH = "/v2/crawl", "/v2/batch/scrape"
 #: An answer with documents ends after so many bytes of them, and `next` leads to the rest.
@@ -130,6 +131,13 @@ def _formats(job: Job) -> list[str]:
     return job.formats or ["markdown"]
 
 
+def _left_out(counts: Mapping[str, int]) -> Iterator[str]:
+    """The URLs that the request itself did not rule out."""
+    for reason in ("robots", "low_yield"):
+        if count := counts.get(reason):
+            yield f"Left out {counted(count, 'URL')}: {REASONS[reason].partition(' (')[0]}."
+
+
 def _status(job: Job, is_batch: bool) -> dict[str, Any]:
     stats, state = job.stats, _STATUS_OF.get(job.state, job.state)
     errors, skipped = stats.get("errors", {}), stats.get("skipped", {})
@@ -139,8 +147,7 @@ def _status(job: Job, is_batch: bool) -> dict[str, Any]:
     error = job.error
     if state == "completed" and not completed:
         state, error = "failed", f"No page could be read. {stats.get('seed_problem') or ''}".strip()
-    forbidden = stats.get("left_out", {}).get("robots")
-    notes = [error, forbidden and f"robots.txt forbids {counted(forbidden, 'URL')}."]
+    notes = [error, *_left_out(stats.get("left_out", {}))]
     return {
         "success": True,
         "status": state,

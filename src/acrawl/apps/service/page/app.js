@@ -22,7 +22,7 @@ function jobLink(job) {
     element("b", {}, nameOf(job)),
     element("span", stateOf(job)),
     element("small", {}, moment(job.created_at)),
-    element("small", {}, counted(job.stats.read ?? 0, "page")),
+    element("small", {}, `${counted(job.stats.read ?? 0, "page")} read`),
   );
 }
 

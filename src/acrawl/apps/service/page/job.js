@@ -14,6 +14,8 @@ const LEFT_OUT = {
   not_included: "not matched by a pattern",
   nofollow: "marked nofollow",
   robots: "forbidden by robots.txt",
+  low_yield: "like others that held nothing new",
+  outage: "on a site that stopped answering",
   max_depth: "past the depth limit",
   max_pages: "past the page limit",
 };
