@@ -14,6 +14,7 @@ from acrawl.base import lines, urls
 from acrawl.base.errors import InputError, describe_bug
 from acrawl.base.extras import INSTALL_DOCUMENTS, has_documents
 from acrawl.base.page import Error, FetchInfo, Page, Record, blank_record
+from acrawl.base.selectors import MAIN_PARTS, NOTHING_SELECTED
 from acrawl.content import sniffing
 from acrawl.content.html import bot_challenge, parts, references, tracking
 from acrawl.content.html.decoding import as_utf8, decode
@@ -38,6 +39,8 @@ class ExtractOptions(msgspec.Struct, frozen=True, array_like=True):
     parts: frozenset[str]
     keys: tuple[str, ...]
     full_page: bool
+    select: tuple[str, ...]
+    drop: tuple[str, ...]
     #: The crawler's name in robots directives.
     token: str
     #: The rules of `--fields`, as JSON.
@@ -80,6 +83,8 @@ def extract_options(config: "Config") -> ExtractOptions:
         config.parts,
         keys,
         config.full_page,
+        tuple(config.select),
+        tuple(config.drop),
         config.token,
         lines.encode(config.fields) if config.fields else b"",
         config.checks_links,
@@ -131,9 +136,13 @@ def _read_html(page: ExtractInput, options: ExtractOptions) -> Extracted:
     if options.parts:
         _fill(record, doc, options)
         _set(record, noindex="noindex" in asked)
+    wants_main = not options.parts.isdisjoint(MAIN_PARTS)
+    detail = _fill_content(record, doc, options) if wants_main else None
     tracking.stripper(options.strip_param, options.keep_param).clean(page.url, record)
     to_check = references.urls_to_check(page.url, record) if options.checks_links else []
-    return Extracted(lines.encode(record), record["links"], record["nofollow"], to_check, needs_js)
+    return Extracted(
+        lines.encode(record), record["links"], record["nofollow"], to_check, needs_js, detail=detail
+    )
 
 
 def _read_text(page: ExtractInput, options: ExtractOptions) -> Extracted:
@@ -193,26 +202,31 @@ def _fill(record: Record, doc: Document, options: ExtractOptions) -> None:
         from acrawl.content.business.profile import page_business
 
         record["business"] = page_business(doc)
-    if not wanted.isdisjoint(("content", "markdown", "sections", "content_html")):
-        _fill_content(record, doc, options)
 
 
-def _fill_content(record: Record, doc: Document, options: ExtractOptions) -> None:
+def _fill_content(record: Record, doc: Document, options: ExtractOptions) -> str | None:
+    """Returns why the page has no main content, if it has none. The tree is pruned."""
     from acrawl.content.main.byline import byline
     from acrawl.content.main.prune import main_content, read_layout
+    from acrawl.content.main.selection import overrule
 
     wants_content = "content" in options.parts
-    if options.full_page:
-        _fill_markdown(record, doc, [doc.tree.body] if doc.tree.body else [])
-    if wants_content or not options.full_page:
+    selected = overrule(doc, options.select, options.drop) if options.select or options.drop else []
+    if options.select and not selected:
+        return NOTHING_SELECTED
+    given = selected or ([doc.tree.body] if options.full_page and doc.tree.body else [])
+    if given:
+        _fill_markdown(record, doc, given)
+    if wants_content or not given:
         layout = read_layout(doc)
         if wants_content:
             record["author"], record["published"] = byline(doc, layout)
-        nodes = main_content(doc, layout)
+        nodes = selected or main_content(doc, layout)
         if wants_content:
-            record["content"] = block_text(nodes)
-        if not options.full_page:
+            record["content"] = "\n".join(filter(None, (block_text([node]) for node in nodes)))
+        if not given:
             _fill_markdown(record, doc, nodes)
+    return None
 
 
 def _fill_markdown(record: Record, doc: Document, nodes: list[LexborNode]) -> None:
@@ -238,12 +252,16 @@ def parse(
     extract: str | Collection[str] = (),
     omit: str | Collection[str] = (),
     full_page: bool = False,
+    select: str | Collection[str] = (),
+    drop: str | Collection[str] = (),
     fields: Mapping[str, Any] | str | PathLike[str] | None = None,
 ) -> Page:
     """The record of a page that you already have. Nothing is requested."""
     from acrawl.base.config import Config
 
-    config = Config(documents=False).replace(extract=extract, omit=omit, full_page=full_page)
+    config = Config(documents=False).replace(
+        extract=extract, omit=omit, full_page=full_page, select=select, drop=drop
+    )
     options = extract_options(config.replace(fields=fields))
     is_str = isinstance(html, str)
     body = html.encode("utf-8", "replace") if isinstance(html, str) else bytes(html)

@@ -19,6 +19,7 @@ from acrawl.base.errors import OptionError
 from acrawl.base.extras import has_documents
 from acrawl.base.options import Options
 from acrawl.base.page import FIXED_KEYS, PARTS, STAGE_KEYS
+from acrawl.base.selectors import MAIN_PARTS, check_selector
 from acrawl.base.version import __version__
 
 Count = Annotated[int, Meta(ge=0)]
@@ -72,6 +73,10 @@ def _names(value: str | Collection[str]) -> tuple[str, ...]:
     if wrong := [name for name in names if re.search(r"[=&]", name)]:
         raise ValueError(f"{wrong[0]!r} is not a parameter's name, such as ref or utm_*")
     return names
+
+
+def _selectors(value: str | Collection[str]) -> tuple[str, ...]:
+    return tuple(map(check_selector, _strings(value)))
 
 
 def _hosts(value: str | Collection[str]) -> tuple[str, ...]:
@@ -232,6 +237,12 @@ class Config:
     full_page: bool = _option(
         False, "Record", "Make Markdown and sections of the whole page, not its main content.",
         remote=True)
+    select: Sequence[str] = _option(
+        (), "Record", "Take what this CSS selector matches as the main content.", "CSS",
+        parse=_selectors, remote=True)
+    drop: Sequence[str] = _option(
+        (), "Record", "Leave what this CSS selector matches out of the main content.", "CSS",
+        parse=_selectors, remote=True)
     documents: bool | None = _option(
         None, "Record", "Read PDF and Office files. By default they are read where content, "
         "markdown or sections is asked for.", remote=True)
@@ -470,6 +481,8 @@ class Config:
         """The parts that the record has."""
         needed = ["images"] * self.check_links + ["markdown"] * bool(self.prompt)
         implied = ["references"] * self.checks_links
+        if (self.select or self.drop) and MAIN_PARTS.isdisjoint((*self.extract, *needed)):
+            implied.append("content")
         return (
             frozenset((*DEFAULT_PARTS, *implied, *self.extract)).difference(self.omit).union(needed)
         )

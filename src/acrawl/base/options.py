@@ -20,6 +20,8 @@ class Options(TypedDict, total=False):
     extract: str | Collection[str]
     omit: str | Collection[str]
     full_page: bool
+    select: str | Collection[str]
+    drop: str | Collection[str]
     documents: bool | None
     fields: Mapping[str, Any] | str | PathLike[str] | None
     handlers: Mapping[Any, Callable[..., Any]] | None

@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 
 from acrawl.base.extras import INSTALL_DOCUMENTS
 from acrawl.base.page import FetchInfo, Record
+from acrawl.base.selectors import NOTHING_SELECTED
 
 SLOWEST = 5
 MAX_WARNINGS = 10
@@ -40,6 +41,8 @@ class Stats:
     needs_js: int = 0
     #: Documents that were passed over because the extra that reads them is not installed.
     unread_documents: int = 0
+    #: Pages on which `select` matched nothing.
+    nothing_selected: int = 0
     bytes: int = 0
     statuses: Counter[int] = field(default_factory=Counter)
     errors: Counter[str] = field(default_factory=Counter)
@@ -77,6 +80,7 @@ class Stats:
             self.bytes += info.size or 0
             self.truncated += info.truncated
             self.needs_js += needs_js
+            self.nothing_selected += info.detail == NOTHING_SELECTED
         if cached:
             self.cached += 1
         elif (elapsed := info.elapsed_ms) is not None:
@@ -158,6 +162,7 @@ class Stats:
             "truncated",
             "needs_js",
             "unread_documents",
+            "nothing_selected",
         )
         tallies = ("statuses", "errors", "skipped", "left_out", "changes")
         return {

@@ -31,9 +31,10 @@ class Draft:
 
     def fill(self, extracted: Extracted) -> None:
         """Take this as the line's content."""
-        self.extracted, self._record = extracted, None
-        if extracted.error or extracted.detail:
+        # What an earlier reading said of the page does not hold once it has been rendered.
+        if extracted.error or extracted.detail or self.extracted.detail:
             self.info.error, self.info.detail = extracted.error, extracted.detail
+        self.extracted, self._record = extracted, None
 
     @property
     def has_page(self) -> bool:

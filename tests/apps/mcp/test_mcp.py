@@ -30,6 +30,16 @@ async def tools(*arguments):
         yield call
 
 
+async def test_select_and_drop_choose_the_content(serve):
+    site = await serve({"/": "<h1>Tea</h1><footer>Imprint <b>and more</b></footer>"})
+    async with tools("--allow-private") as call:
+        text, _ = await call("fetch", url=site.url(), select=["footer"], drop=["b"])
+        assert text.endswith("\n\nImprint")
+        assert "Nothing on this page" in (await call("fetch", url=site.url(), select=["p"]))[0]
+        text, is_error = await call("fetch", url=site.url("/other"), select=["a["])
+        assert (is_error, "/other" in site.paths) == (True, False)
+
+
 async def test_fetch_gives_markdown_a_stretch_at_a_time(serve):
     long = "<title>Long</title><h1>Tea</h1>" + "".join(f"<p>Leaf {n} é.</p>" for n in range(300))
     other = await serve()

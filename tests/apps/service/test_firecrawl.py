@@ -88,6 +88,14 @@ async def test_scrape_gives_the_main_content_with_metadata(client, site):
     assert facts.source_url == facts.url == site.url("/docs/tea")
 
 
+async def test_scrape_takes_the_tags_to_include_and_exclude(client, site):
+    tags = {"include_tags": ["p", "footer"], "exclude_tags": [".offer"]}
+    page = await to_thread(client.scrape, site.url("/docs/tea"), **tags)
+    assert page.markdown == "Green tea is steamed, and then it is rolled and dried.\n\nImprint"
+    with pytest.raises(FirecrawlError, match="includeTags"):
+        await to_thread(client.scrape, site.url(), include_tags=["a["])
+
+
 async def test_scrape_gives_the_formats_that_are_asked_for(client, site):
     url, formats = site.url("/docs/tea"), ["rawHtml", "links", {"type": "images"}]
     page = await to_thread(client.scrape, url, formats=formats, headers={"X-Key": "k"})

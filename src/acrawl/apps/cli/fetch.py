@@ -12,6 +12,7 @@ import msgspec
 
 from acrawl.apps.cli.options import CrawlCommand
 from acrawl.apps.cli.terminal import printable, run_async, say
+from acrawl.base.selectors import NOTHING_SELECTED
 
 if TYPE_CHECKING:
     from acrawl.base.config import Config
@@ -72,7 +73,7 @@ def command(url: str, config: Config, as_json: bool, out: Path | None) -> int:
             )
     if page.truncated:
         say(f"The page was cut at {page.size:,} bytes. Raise --max-size to get all of it.")
-    if page.ok and page.detail:
+    if page.ok and page.detail and not problem:
         say(page.detail)
     if page.ok and config.fields and not page.items:
         say("The page gave no item: no kind's match and each fit it.")
@@ -90,7 +91,7 @@ def _with_parts(config: Config, as_json: bool) -> Config:
 
 
 def _problem(page: Page) -> str | None:
-    if page.ok:
+    if page.ok and page.detail != NOTHING_SELECTED:
         return page.answer_error and f"The model gave no answer: {page.answer_error}"
     return f"{page.url}: {(page.detail or '')}{_HINTS.get(page.skipped or '', '')}"
 

@@ -35,7 +35,18 @@ _FORMATS = {".html": "html", ".htm": "html", ".json": "json", ".csv": "csv", ".t
 @click.command(
     "report",
     cls=CrawlCommand,
-    without=("output", "resume", "retry_failed", "omit", "full_page", "since", "prompt", "schema"),
+    without=(
+        "output",
+        "resume",
+        "retry_failed",
+        "omit",
+        "full_page",
+        "select",
+        "drop",
+        "since",
+        "prompt",
+        "schema",
+    ),
     defaults={"max_pages": DEFAULT_PAGES, "check_assets": True, "exhaustive": True},
 )
 @click.argument("source", metavar="CRAWL.jsonl|URL")

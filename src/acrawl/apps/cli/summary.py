@@ -73,6 +73,8 @@ def _advice(summary: dict[str, Any]) -> Iterator[str]:
         yield f"{counted(count, 'page')} had to be cut at --max-size."
     if count := summary["needs_js"]:
         yield f"{counted(count, 'page')} looked empty without JavaScript. Try --render auto."
+    if count := summary["nothing_selected"]:
+        yield f"--select matched nothing on {counted(count, 'page')}, left without content."
     if count := summary["unread_documents"]:
         yield f"Passed over {counted(count, 'document')}. To read them: {INSTALL_DOCUMENTS}"
     yield from summary["warnings"]

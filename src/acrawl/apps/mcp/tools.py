@@ -28,7 +28,7 @@ _DEADLINE = Field(
     "Seconds after which to answer with what there is.",
     keywords={"default": DEADLINE},
 )
-_FOR_PAGES = ("full_page", "reseed")
+_FOR_PAGES = ("full_page", "select", "drop", "reseed")
 _FOR_BROWSERS = ("render", "wait_for")
 _FOR_SITES = ("max_depth", "scope", "allow_host", "include", "exclude", "sitemap_xml")
 _MARKDOWN: dict[str, Any] = {"extract": "markdown", "omit": ("meta", "text")}

@@ -8,6 +8,7 @@ from typing import Any
 from acrawl.base.config import Config
 from acrawl.base.errors import OptionError
 from acrawl.base.page import PARTS, Page
+from acrawl.base.selectors import NOTHING_SELECTED
 
 MAX_TEXT = 50_000
 MAX_LINKS = 200
@@ -37,7 +38,7 @@ class Columns:
     @cached_property
     def keys(self) -> list[str]:
         config = self.config
-        asked = {*config.extract, "text"}.difference(config.omit)
+        asked = {*config.extract, "text", "content"}.difference(config.omit)
         keys = [*_USUAL, *(key for part in PARTS if part in asked for key in PARTS[part])]
         keys += ["items", "answer", "answer_error", "kind", "data", "handler_error", "saved_as"]
         wanted = [key for key in keys if key in config.keys and (self.links or key != "links")]
@@ -73,6 +74,8 @@ class Columns:
                 values[key] = values[key][: self.max_text]
         if "links" in values:
             values["links"] = page.links[: self.max_links]
+        if page.detail == NOTHING_SELECTED:
+            return values | {"error": f"select: {NOTHING_SELECTED}"}
         return values | {"error": None if page.ok else _reason(page)}
 
 
