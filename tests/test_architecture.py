@@ -20,7 +20,7 @@ LAYERS = [
     {"sitemap", "analysis", "export"},
     {"scheduling"},
     {"pipeline", "render", "llm", "login"},
-    {"workers", "engine", "client"},
+    {"seed_feed", "workers", "engine", "client"},
     {"apps", "__main__"},
 ]
 LAYER_OF = {part: number for number, layer in enumerate(LAYERS) for part in layer}

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack
 from typing import Self, Unpack
 
 from yarl import URL
@@ -17,7 +17,8 @@ from acrawl.base.page import FetchInfo, Page, blank_record
 from acrawl.base.stats import Stats
 from acrawl.engine import Engine, Shared
 from acrawl.fetcher import open_session
-from acrawl.inputs.seeds import Sources, read_seeds
+from acrawl.inputs.seed_streams import Seeds, SeedSources
+from acrawl.inputs.seeds import read_seeds
 from acrawl.net.messages import StandIn
 from acrawl.net.proxies import Proxies
 from acrawl.pipeline.draft import page_of
@@ -88,7 +89,7 @@ class Client:
             raise RuntimeError("A client works on the loop that opened it. Open one for each loop.")
         return self._shared
 
-    def crawl(self, seeds: Sources, **options: Unpack[Options]) -> "Crawl":
+    def crawl(self, seeds: Seeds, **options: Unpack[Options]) -> "Crawl":
         """A crawl to use with `async with`. A string is a URL, and a `Path` a file of them."""
         return Crawl(seeds, self.config.replace(**options), self)
 
@@ -129,7 +130,7 @@ class Crawl:
 
     def __init__(
         self,
-        seeds: Sources,
+        seeds: Seeds,
         config: Config,
         client: Client | None,
         is_fetch: bool = False,
@@ -149,14 +150,11 @@ class Crawl:
         if self._engine:
             raise RuntimeError("A crawl runs once. Call crawl() again.")
         async with AsyncExitStack() as stack:
-            is_url = isinstance(self._seeds, str)
-            seeds = (
-                [str(self._seeds)]
-                if is_url
-                else stack.enter_context(closing(read_seeds(self._seeds)))
-            )
+            stored_seeds = None
             if self.config.output and self.config.resume:
-                self.config = await asyncio.to_thread(recalled, self.config.output, self.config)
+                self.config, stored_seeds = await asyncio.to_thread(
+                    recalled, self.config.output, self.config
+                )
             client = self._client or await stack.enter_async_context(Client(self.config))
             self._shared = shared = client._require_open()
             throttle = client._new_throttle(shared.pool)
@@ -164,7 +162,7 @@ class Crawl:
                 self.config, shared, self.stats, stack, throttle, self._is_fetch, self._stand_in
             )
             self.config = self._engine.config
-            await self._engine.start(seeds)
+            await self._engine.start(SeedSources(self._seeds, stack), stored_seeds)
             client._crawls.add(self)
             stack.callback(client._crawls.discard, self)
             self._stack = stack.pop_all()
@@ -193,6 +191,13 @@ class Crawl:
             return page_of(*item)
         self._conclude()
         raise StopAsyncIteration
+
+    def add(self, url: str | URL) -> None:
+        """Add a seed. The crawl lasts until its reader has asked for a page and none is pending."""
+        if self._running.tasks.ended.done():
+            raise RuntimeError("The crawl has ended. Seeds that come later need an async iterable.")
+        for seed in read_seeds(url):
+            self._running.seeds.add(seed)
 
     async def chunks(self) -> AsyncIterator[bytes]:
         """The JSONL itself, whole lines at a time, for a reader that stores it and can resume."""
@@ -247,7 +252,7 @@ class Crawl:
         self._sampler = asyncio.get_running_loop().call_later(1, self._sample_now_and_then)
 
 
-def crawl(seeds: Sources, config: Config | None = None, **options: Unpack[Options]) -> Crawl:
+def crawl(seeds: Seeds, config: Config | None = None, **options: Unpack[Options]) -> Crawl:
     """A crawl to use with `async with`. A string is a URL, and a `Path` a file of them."""
     return Crawl(seeds, (config or _DEFAULTS).replace(**options), None)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -18,6 +18,7 @@ from acrawl.base.tasks import Tasks
 from acrawl.fetcher import Fetcher
 from acrawl.frontier.admission import Admission
 from acrawl.frontier.frontier import Frontier
+from acrawl.inputs.seed_streams import SeedSources
 from acrawl.net.credentials import Credentials
 from acrawl.net.messages import StandIn
 from acrawl.net.proxies import Proxies
@@ -38,6 +39,7 @@ from acrawl.scheduling.limiter import HostLimiters
 from acrawl.scheduling.outages import Outages
 from acrawl.scheduling.robots import Robots, RobotsCache
 from acrawl.scheduling.scheduler import Scheduler
+from acrawl.seed_feed import SeedFeed
 from acrawl.storage.cache import Cache
 from acrawl.storage.crawl_file import CrawlFile
 from acrawl.storage.previous import PreviousCrawl
@@ -118,8 +120,9 @@ class Engine:
         self._renderer = self._new_renderer()
         self._stamp = Stamp(config, with_settings=not is_fetch)
         self.output = OutputBuffer(
-            self._file, self._stamp, self._closing_lines(), pressure, tasks, keep_responses=is_fetch
+            self._file, self._stamp, self._closing_lines(), pressure, queue, tasks, is_fetch
         )
+        self.seeds = SeedFeed(credentials, frontier, queue, pressure, self._stamp, stats, tasks)
 
     def _new_renderer(self) -> "RenderStage | None":
         if self.config.render == "never":
@@ -208,10 +211,13 @@ class Engine:
             reports_links=not self._is_fetch,
         )
 
-    async def start(self, seeds: Iterable[str]) -> None:
+    async def start(self, sources: SeedSources, stored_seeds: list[str] | None) -> None:
         """Raises InputError before any request but a login's, and before the output changes."""
-        invalid_seeds: dict[str, None] = {}
-        await _in_steps(self._add_seeds(seeds, invalid_seeds))
+        async for seeds in sources.listed():
+            await _in_steps(map(self.seeds.take, seeds))
+        self.seeds.expect(sources.streams)
+        if stored_seeds is not None:
+            self.seeds.restore(stored_seeds, self.config.retry_failed or bool(self._previous))
         if warning := self._credentials.warning:
             self._stats.warn(warning)
         if self._previous:
@@ -221,28 +227,19 @@ class Engine:
         pipeline = await self._open_pipeline()
         fetch = await self._open_fetcher()
         if self._file and self._file.is_regular and self.config.resume:
-            await _in_steps(self._resume(self._file, invalid_seeds))
+            await _in_steps(self._resume(self._file))
         elif self._file:
             self._file.keep(0)
         if self._warc:
             self._warc.start()
         self._stack.push_async_callback(self._stop)
         await _in_steps(self.frontier.start())
-        for seed in invalid_seeds:
-            if self.frontier.add_invalid_seed():
-                pipeline.write_invalid_seed(seed)
-        Workers(self._scheduler, fetch, pipeline, self.tasks).start_worker()
+        self.seeds.start(
+            pipeline, Workers(self._scheduler, fetch, pipeline, self.tasks).start_worker
+        )
 
-    def _add_seeds(self, seeds: Iterable[str], invalid_seeds: dict[str, None]) -> Iterator[None]:
-        for seed in seeds:
-            if url := urls.seed_url(seed):
-                self.frontier.add_seed(self._credentials.add_seed(url), urls.is_bare(seed))
-            else:
-                invalid_seeds[urls.redacted(seed)] = None
-            yield
-
-    def _resume(self, file: CrawlFile, invalid_seeds: dict[str, None]) -> Iterator[None]:
-        replay = Replay(file, self._stamp, self.config, self.frontier, invalid_seeds, self._stats)
+    def _resume(self, file: CrawlFile) -> Iterator[None]:
+        replay = Replay(file, self._stamp, self.config, self.frontier, self.seeds, self._stats)
         for info, seed in replay.lines(self._discovery.before_restore):
             host = urls.host_of(info.final_url if info.redirects else info.url)
             self.outages.restore(info, seed.site)
@@ -304,7 +301,7 @@ def _open_previous(config: Config, stack: AsyncExitStack) -> PreviousCrawl | Non
     return stack.enter_context(closing(PreviousCrawl(config)))
 
 
-async def _in_steps(work: Iterator[None]) -> None:
+async def _in_steps(work: Iterator[object]) -> None:
     """Do long work on the loop without keeping it from others."""
     pause_at = time.monotonic() + 0.002
     for _ in work:

@@ -118,11 +118,11 @@ def check_name(path: Path, suffixes: Sequence[str], advice: str) -> None:
 
 
 @contextmanager
-def reading(path: str | Path) -> Iterator[IO[bytes]]:
+def reading(path: str | Path, opened: IO[bytes] | None = None) -> Iterator[IO[bytes]]:
     """A file, or stdin for `-`, unpacked if it is gzip or zstd. A fault is an `InputError`."""
     try:
         with ExitStack() as stack:
-            raw = (
+            raw = opened or (
                 sys.stdin.buffer
                 if str(path) == "-"
                 else stack.enter_context(open(path, "rb", 2**18))

@@ -26,6 +26,8 @@ from acrawl.frontier.seeds import SeedFactory, spellings
 from acrawl.frontier.shortest_paths import ShortestPaths
 from acrawl.net.messages import PageRequest, Provenance, Response, Seed
 
+MAX_WAITING_SEEDS = 10_000
+
 
 class Frontier:
     def __init__(
@@ -55,6 +57,8 @@ class Frontier:
         #: Until `start`, URLs wait here, where a resumed crawl's lines can strike them off.
         self._staged: dict[str, Provenance | None] = {}
         self._has_started = False
+        self._waiting_seeds = 0
+        self._held_links: list[PageRequest] | None = None
 
     def __len__(self) -> int:
         """How many URLs are waiting."""
@@ -66,16 +70,34 @@ class Frontier:
 
     # Adding URLs
 
-    def add_seed(self, url: str, is_bare: bool = False) -> None:
-        """Add one of the user's own URLs, at any time. A bare one was typed without a scheme."""
-        if url in self._known.seen:
-            return
+    def add_seed(self, url: str, is_bare: bool = False) -> bool:
+        """Add one of the user's own URLs, at any time. A bare one was typed without a scheme.
+
+        False if it has its line, or was queued already.
+        """
+        if url in self._known.seen and self.why_left_out(url) != "low_yield":
+            return self._insist(url)
         if is_bare:
             self._bare_seeds.add(url)
         if self._levels:
             self._levels.add_seed_host(urls.host_of(url))
         self._known.see(url)
         self._add(url, urls.host_of(url), None)
+        return True
+
+    @property
+    def has_enough_seeds(self) -> bool:
+        """Whether more would only fill memory. Under `max_pages` they must reserve their lines."""
+        return self._waiting_seeds >= MAX_WAITING_SEEDS and not self._config.max_pages
+
+    def hold_links(self) -> None:
+        """Until `release_links`, keep what is left of `max_pages` for seeds that may yet come."""
+        self._held_links = [] if self._config.max_pages else None
+
+    def release_links(self) -> None:
+        held, self._held_links = self._held_links, None
+        for request in held or ():
+            self._queues.put_back(request, last=True)
 
     def add_invalid_seed(self) -> bool:
         """Reserve a line for a seed that is no URL. False if a page limit forbids it."""
@@ -88,10 +110,16 @@ class Frontier:
     def add_listed(self, listed: Sequence[str], provenance: Provenance) -> None:
         """Add URLs that a sitemap or the previous crawl names. They outweigh what was learned."""
         for url in filter(self._known.seen.__contains__, listed):
-            learner = self._learners.get(host := urls.host_of(url))
-            for entry in learner.insist(url) if learner else ():
-                self._enqueue(host, entry)
+            self._insist(url)
         self._add_links(listed, provenance)
+
+    def _insist(self, url: str) -> bool:
+        """Queue a URL if learning holds it back."""
+        learner = self._learners.get(host := urls.host_of(url))
+        entries = learner.insist(url) if learner else []
+        for entry in entries:
+            self._enqueue(host, entry)
+        return bool(entries)
 
     def add_link_checks(self) -> bool:
         """Queue the links to check. They come last: until then any may turn out to be a page."""
@@ -130,6 +158,7 @@ class Frontier:
                 return
             if provenance is None:  # seeds reserve their lines ahead of all links
                 self._limits.reserve(host)
+        self._waiting_seeds += provenance is None
         self._queues.add(host, entry)
 
     def _is_past_limits(self, url: str, provenance: Provenance | None) -> bool:
@@ -195,7 +224,9 @@ class Frontier:
                 self._queues.finish(host)
                 continue
             request = self._new_request(host, *item) if isinstance(item, tuple) else item
-            if self._fits_limits(request):
+            if self._held_links is not None and not request.reserved:
+                self._held_links.append(request)
+            elif self._fits_limits(request):
                 return request
         return None
 
@@ -220,6 +251,7 @@ class Frontier:
             reserved=not self._limits.are_set or found is None or self._is_past_limits(url, found),
         )
         if found is None:
+            self._waiting_seeds -= 1
             first, *others = spellings(url, url in self._bare_seeds, self._config.upgrade_https)
             request.target, request.fallbacks = first, tuple(others)
         _hide_offsite_check(request)
@@ -342,6 +374,11 @@ class Frontier:
         if found := self._staged.get(url):
             return found.seed if found.source == "seed" else None
         return self._seeds.seed(url) if url in self._staged else None
+
+    def restore_seed(self, url: str) -> None:
+        """Take a seed that came while the crawl ran, though an earlier line may link to it."""
+        self.add_seed(url)
+        self._staged[url] = None
 
     def restore(self, info: FetchInfo, seed: Seed, outlinks: Outlinks, line: bytes) -> None:
         """Take in a line of the file that is being resumed."""

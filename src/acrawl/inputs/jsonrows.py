@@ -17,6 +17,11 @@ def is_json(start: str) -> bool:
     return _START.match(start) is not None
 
 
+def is_json_lines(start: str) -> bool:
+    """Whether JSON that starts like this has a whole value on its first line."""
+    return _is_whole(start.lstrip().partition("\n")[0])
+
+
 def json_records(lines: Iterable[str], name: str) -> Iterator[Mapping[str, Any]]:
     """Each row as a mapping. JSON Lines are read lazily."""
     lines = ("\n" if _ASIDE.match(line) else line for line in lines)

@@ -7,16 +7,17 @@ import os
 import re
 import shutil
 import tempfile
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, NamedTuple, cast
 
 from yarl import URL
 
 from acrawl.base import urls
 from acrawl.base.errors import InputError
-from acrawl.base.files import reading
+from acrawl.base.files import PACKINGS, reading
 from acrawl.inputs.cookie_file import is_cookie_file
 from acrawl.inputs.delimited import (
     SAMPLE_ROWS,
@@ -32,12 +33,13 @@ from acrawl.inputs.delimited import (
     is_file_name,
     listed,
 )
-from acrawl.inputs.jsonrows import is_json, json_records, keys_of, texts
+from acrawl.inputs.jsonrows import is_json, is_json_lines, json_records, keys_of, texts
 
 Source = str | URL | Path
 Sources = Source | Iterable[Source]
 
 _SAMPLE_BYTES = 2**20
+_READ_WHOLE = (ZIP_START, BOM_UTF16_LE, BOM_UTF16_BE, *(each.magic for each in PACKINGS.values()))
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
 _REMARK = re.compile(r"\s#.*")
 # `#12` is a row's number.
@@ -49,18 +51,51 @@ def read_seeds(sources: Sources) -> Generator[str, None, None]:
 
     A string is always a URL, and a `Path` always a file (`Path("-")` is stdin).
     """
-    is_one = isinstance(sources, str | bytes) or not isinstance(sources, Iterable)
-    for source in cast(Iterable[object], [sources] if is_one else sources):
+    for source in cast(Iterable[object], [sources] if is_single(sources) else sources):
         if isinstance(source, str | URL):
             yield cleaned(str(source))
         elif isinstance(source, Path):
-            seeds = _file_seeds(source)
-            if (first := next(seeds, None)) is None:
-                raise InputError(f"There are no URLs in {name_of(source)}. Write one on each line.")
-            yield first
-            yield from seeds
+            yield from file_seeds(source)
         else:
             raise InputError(f"A seed is a URL or a Path, not {type(source).__name__}.")
+
+
+def is_single(sources: object) -> bool:
+    return isinstance(sources, str | bytes) or not isinstance(sources, Iterable)
+
+
+def file_seeds(path: Path, opened: IO[bytes] | None = None) -> Iterator[str]:
+    """The seeds of a file, or of a pipe to its end."""
+    seeds = _file_seeds(path, opened)
+    if (first := next(seeds, None)) is None:
+        raise InputError(f"There are no URLs in {name_of(path)}. Write one on each line.")
+    yield first
+    yield from seeds
+
+
+class PipeStart(NamedTuple):
+    seeds: list[str]
+    #: Reads the pipe from its first byte, and gives each seed as soon as its line is there.
+    read_all: Callable[[IO[bytes]], Iterator[str]]
+
+
+def seeds_so_far(path: Path, start: bytes) -> PipeStart | None:
+    """For a pipe that is still open. None if it has no URL yet, or must be read whole."""
+    if start.startswith(_READ_WHOLE):
+        return None
+    name = name_of(path)
+    encoding, text = _sample(start[: start.rfind(b"\n") + 1], name)
+    lines = list(io.StringIO(text, newline=""))
+    quotes = list(itertools.accumulate(line.count('"') for line in lines))
+    while lines and quotes.pop() % 2:  # a cell of several lines may have been cut
+        lines.pop()
+    reader, rows = _reader(text), min(SAMPLE_ROWS, sum(bool(line.strip()) for line in lines))
+    if reader is _sitemap_seeds or (reader is _json_seeds and not is_json_lines(text)):
+        return None
+    seeds = list(reader(iter(lines), name, SAMPLE_ROWS))
+    if not any(map(is_address, seeds)):
+        return None
+    return PipeStart(seeds, lambda file: reader(_lines(file, encoding), name, rows))
 
 
 def from_arguments(args: Sequence[str]) -> list[str | Path]:
@@ -98,9 +133,9 @@ def name_of(path: Path) -> str:
 
 
 @contextmanager
-def _seekable(path: Path) -> Iterator[IO[bytes]]:
+def _seekable(path: Path, opened: IO[bytes] | None) -> Iterator[IO[bytes]]:
     """The file; or a copy of a pipe or an archive, so that a fault in it shows at once."""
-    with reading(path) as file:
+    with reading(path, opened) as file:
         if isinstance(file, io.BufferedReader) and str(path) != "-" and file.seekable():
             yield file
             return
@@ -110,42 +145,53 @@ def _seekable(path: Path) -> Iterator[IO[bytes]]:
             yield copy
 
 
-def _file_seeds(path: Path) -> Generator[str, None, None]:
+def _file_seeds(path: Path, opened: IO[bytes] | None) -> Generator[str, None, None]:
     name = name_of(path)
     if path.suffix.lower() == ".toml":
         raise InputError(f"{name} is no list of URLs. Give it with --config or --fields.")
-    with _seekable(path) as file:
+    with _seekable(path, opened) as file:
         start = file.read(_SAMPLE_BYTES)
         if start.startswith(ZIP_START):
             from acrawl.inputs.workbook import read_sheet
 
-            yield from _table_seeds(iter(read_sheet(start + file.read(), name, None).texts), name)
+            rows = read_sheet(start + file.read(), name, None).texts
+            yield from _table_seeds(iter(rows), name, SAMPLE_ROWS)
             return
-        encoding, sample = decoded(start, name)
-        if is_cookie_file(sample):
-            raise InputError(f"{name} holds cookies, not URLs. Give it with --cookie-file.")
+        encoding, sample = _sample(start, name)
         file.seek(0)
-        with io.TextIOWrapper(file, encoding, "replace", newline="") as text:
-            lines = (line.lstrip("\ufeff") for line in text)
-            yield from _reader(sample)(lines, name)
+        with closing(_lines(file, encoding)) as lines:
+            yield from _reader(sample)(lines, name, SAMPLE_ROWS)
 
 
-def _reader(sample: str) -> Callable[[Iterator[str], str], Iterator[str]]:
+def _sample(start: bytes, name: str) -> tuple[str, str]:
+    encoding, sample = decoded(start, name)
+    if is_cookie_file(sample):
+        raise InputError(f"{name} holds cookies, not URLs. Give it with --cookie-file.")
+    return encoding, sample
+
+
+def _lines(file: IO[bytes], encoding: str) -> Generator[str, None, None]:
+    with io.TextIOWrapper(file, encoding, "replace", newline="") as text:
+        yield from (line.lstrip("\ufeff") for line in text)
+
+
+def _reader(sample: str) -> Callable[[Iterator[str], str, int], Iterator[str]]:
+    """Each takes the lines, the file's name, and how many rows to judge the layout from."""
     if is_json(sample):
         return _json_seeds
     is_markup = re.match(r"\s*<(?:[?!]|(?:\w+:)?[a-zA-Z]+[\s>])", sample)
     return _sitemap_seeds if is_markup else _text_seeds
 
 
-def _json_seeds(lines: Iterator[str], name: str) -> Iterator[str]:
+def _json_seeds(lines: Iterator[str], name: str, sampled: int) -> Iterator[str]:
     records = json_records(lines, name)
-    head = list(itertools.islice(records, SAMPLE_ROWS))
+    head = list(itertools.islice(records, sampled))
     keys = keys_of(head)
     rows = (texts(record, keys) for record in itertools.chain(head, records))
-    return _table_seeds(itertools.chain([keys], rows), name)
+    return _table_seeds(itertools.chain([keys], rows), name, sampled + 1)
 
 
-def _sitemap_seeds(lines: Iterator[str], name: str) -> Iterator[str]:
+def _sitemap_seeds(lines: Iterator[str], name: str, sampled: int) -> Iterator[str]:
     from acrawl.inputs.sitemap_xml import read_sitemap
 
     pages, sitemaps, _ = read_sitemap("".join(lines).encode(), "about:blank", float("inf"))
@@ -154,14 +200,14 @@ def _sitemap_seeds(lines: Iterator[str], name: str) -> Iterator[str]:
     return iter(pages + sitemaps)
 
 
-def _text_seeds(lines: Iterator[str], name: str) -> Iterator[str]:
-    head = list(itertools.islice(lines, SAMPLE_ROWS))
+def _text_seeds(lines: Iterator[str], name: str, sampled: int) -> Iterator[str]:
+    head = list(itertools.islice(lines, sampled))
     # A comma in a comment does not make a table.
     bare = (seed if is_address(seed := _unadorned(line)) else line for line in head)
     dialect = find_dialect([line for line in bare if not re.match(r"\s*#\s", line)], name)
     lines = itertools.chain(head, lines)
     if dialect.separator:
-        return _table_seeds(dialect.rows(lines, name), name)
+        return _table_seeds(dialect.rows(lines, name), name, sampled)
     return _list_seeds(lines)
 
 
@@ -187,8 +233,8 @@ def _unadorned(line: str) -> str:
     return _REMARK.sub("", _BULLET.sub("", line))
 
 
-def _table_seeds(rows: Iterator[Sequence[str]], name: str) -> Iterator[str]:
-    head = list(itertools.islice(rows, SAMPLE_ROWS))
+def _table_seeds(rows: Iterator[Sequence[str]], name: str, sampled: int) -> Iterator[str]:
+    head = list(itertools.islice(rows, sampled))
     layout = find_layout(head)
     _check_one_column(head, layout, name)
     # Files that were joined repeat their heading.

@@ -71,13 +71,21 @@ class Credentials:
 
     def check_hosts(self, seeds: Iterable[str]) -> None:
         """Refuse to hand one site's login to the others among the seeds so far."""
-        if self._has_secret_header and not self._config.header_host:
-            self._seed_hosts.update(map(urls.host_of, seeds))
-            if len(self._seed_hosts) > 1:
+        if self.has_header_for_one_host:
+            hosts = self._seed_hosts.union(map(urls.host_of, seeds))
+            if len(hosts) > 1:
                 raise InputError(
                     "The seeds are on several hosts, and each would get your Authorization or "
                     "Cookie header. Name those that may with --header-host."
                 )
+            self._seed_hosts = hosts
+
+    @property
+    def has_header_for_one_host(self) -> bool:
+        return self._has_secret_header and not self._config.header_host
+
+    def has_password(self, origin: str) -> bool:
+        return origin in self._logins
 
     @property
     def has_credentials(self) -> bool:

@@ -9,6 +9,7 @@ from acrawl.base.errors import OutputError
 from acrawl.base.tasks import Tasks
 from acrawl.net.messages import Response
 from acrawl.scheduling.back_pressure import BackPressure
+from acrawl.scheduling.host_queue import HostQueue
 from acrawl.scheduling.outages import OutageError
 from acrawl.storage.crawl_file import CrawlFile
 from acrawl.storage.settings import Stamp
@@ -30,12 +31,16 @@ class OutputBuffer:
         stamp: Stamp,
         closing_lines: Iterator[bytes],
         back_pressure: BackPressure,
+        queue: HostQueue,
         tasks: Tasks,
         keep_responses: bool,
     ) -> None:
         """`closing_lines` follow all others, unless the crawl is cut short."""
         self._closing_lines = closing_lines
         self._back_pressure = back_pressure
+        # A reader may add a seed for any line, so the crawl ends only while it waits for the next.
+        self._queue = queue
+        queue.hold("reader")
         self._file = file
         self._stamp = stamp
         self._delay = PACKED_FLUSH_DELAY if file and file.packing else FLUSH_DELAY
@@ -61,6 +66,7 @@ class OutputBuffer:
             elif self._timer is None:
                 self._timer = asyncio.get_running_loop().call_later(self._delay, self._write)
         if self._unread is not None:
+            self._queue.hold("reader")
             self._unread.append((line, response if self._keep_responses else None))
             self._unread_size += len(line)
             if len(self._unread) >= MAX_UNREAD_LINES or self._unread_size >= MAX_UNREAD_BYTES:
@@ -89,6 +95,7 @@ class OutputBuffer:
     def stop_keeping(self) -> None:
         """Write lines to the file alone, since nobody is going to iterate over them."""
         self._unread = None
+        self._queue.release("reader")
         self._back_pressure.set_reader_behind(False)
 
     async def get(self) -> tuple[bytes, Response | None] | None:
@@ -96,6 +103,7 @@ class OutputBuffer:
         while not self._unread:
             if not self._tasks.ended.done():
                 self._arrived.clear()
+                self._queue.release("reader")
                 await self._arrived.wait()
             elif not await self._put_closing_lines():
                 return None

@@ -11,6 +11,8 @@ class HostQueue:
         self._hosts: OrderedDict[str, None] = OrderedDict()
         self._idle_workers: list[asyncio.Future[None]] = []
         self._is_waking = False
+        #: Who may yet add a seed. Until none is left, the crawl does not end.
+        self.holders: set[str] = set()
 
     def __bool__(self) -> bool:
         return bool(self._hosts)
@@ -21,6 +23,13 @@ class HostQueue:
             self._hosts[host] = None
             if wake_worker:
                 self.wake_worker()
+
+    def hold(self, holder: str) -> None:
+        self.holders.add(holder)
+
+    def release(self, holder: str) -> None:
+        self.holders.discard(holder)
+        self.wake_worker()
 
     def pop(self) -> str:
         return self._hosts.popitem(last=False)[0]

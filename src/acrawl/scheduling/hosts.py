@@ -67,7 +67,8 @@ class Hosts:
 
     @property
     def is_empty(self) -> bool:
-        return not (self._open or self._queue or self._frontier.next_dormant_host())
+        queue = self._queue
+        return not (self._open or queue or queue.holders or self._frontier.next_dormant_host())
 
     @property
     def are_workers_busy(self) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
@@ -75,6 +75,12 @@ def with_parts_of(path: Path, config: Config) -> Config:
     return resumed
 
 
+class GivenSeeds(Protocol):
+    def adopt(self, seed: str) -> None: ...
+
+    def restore_invalid(self, seed: str) -> bool: ...
+
+
 @dataclass
 class Replay:
     """Feeds a file's lines to the frontier. The file changes only after all of it proved sound."""
@@ -83,8 +89,7 @@ class Replay:
     stamp: Stamp
     config: Config
     frontier: Frontier
-    #: The seeds that are no URLs. Those that have their line are taken out.
-    invalid_seeds: dict[str, None]
+    given: GivenSeeds
     stats: Stats
     _seeds: dict[str | None, Seed] = field(default_factory=dict)
     #: The number of each line that is taken out, with the settings that it held.
@@ -136,8 +141,7 @@ class Replay:
 
     def _restore(self, line: _Line, text: bytes, number: int) -> Seed | None:
         self._check_depth(line)
-        if line.error == "invalid_url" and line.url in self.invalid_seeds:
-            del self.invalid_seeds[line.url]
+        if line.error == "invalid_url" and self.given.restore_invalid(line.url):
             self.frontier.restore_invalid_seed()
             self.stats.resumed += 1
             return None
@@ -164,6 +168,8 @@ class Replay:
             )
 
     def _seed(self, line: _Line) -> Seed:
+        if line.seed and not self.frontier.staged_seed(line.seed):
+            self.given.adopt(line.seed)
         if (seed := self.frontier.staged_seed(line.seed or "")) is None:
             raise InputError(
                 f"{self.file.path} is a crawl of {line.seed}, which is not among the seeds. "

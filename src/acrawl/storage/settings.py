@@ -3,11 +3,12 @@
 - `made_by`, on every line, is acrawl's version and a digest of the options that shape a line.
 - `settings` is the remembered options as JSON text. It is set on a crawl's first line, and on the
   first line of each resumed run that changed them. The last one counts.
+- Its `added_seeds` are those that `Crawl.add` took since the line before. All of them count.
 - An option that was given and cannot be stored, such as a secret or a function, is null there.
 """
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,11 +21,16 @@ from acrawl.base.version import __version__
 from acrawl.storage.records import written_lines
 
 _BLANK = b',"made_by":null,"settings":null'
+_ADDED_SEEDS = "added_seeds"
 
 
 class _Marks(msgspec.Struct):
     made_by: str | None = None
     settings: str | None = None
+
+
+class _Added(msgspec.Struct):
+    added_seeds: list[str] | None = None
 
 
 def made_by(config: Config) -> str:
@@ -73,6 +79,7 @@ class Stamp:
         names = [name for name in config.given if with_settings and OPTIONS[name].remembered]
         self._settings = _encoded(_stored(config, names)).decode() if with_settings else None
         self._next, self._rest = self._marks(self._settings), self._marks(None)
+        self._added_seeds: list[str] | None = None
 
     def _marks(self, settings: str | None) -> bytes:
         return b"," + msgspec.json.encode(_Marks(self._made_by, settings))[1:-1]
@@ -85,8 +92,16 @@ class Stamp:
         """Go on in an older release's file, whose lines have neither key."""
         self._next = self._rest = b""
 
+    def add_seeds(self, seeds: Iterable[str]) -> None:
+        """Have the next line keep these."""
+        self._added_seeds = self._added_seeds or []
+        self._added_seeds += seeds
+
     def apply(self, line: bytes) -> bytes:
         marks, self._next = self._next, self._rest
+        if self._added_seeds is not None and self._settings and marks:
+            settings = msgspec.json.decode(self._settings) | {_ADDED_SEEDS: self._added_seeds}
+            marks, self._added_seeds = self._marks(_encoded(settings).decode()), None
         return line.replace(_BLANK, marks, 1)
 
 
@@ -95,9 +110,14 @@ def with_settings(line: bytes, settings: str) -> bytes:
     return line.replace(b',"settings":null', b',"settings":' + msgspec.json.encode(settings), 1)
 
 
-def recalled(path: Path, config: Config) -> Config:
-    """The options for resuming a file: its own, but for those that were given anew."""
-    marks, count = _last_marks(path)
+def recalled(path: Path, config: Config) -> tuple[Config, list[str] | None]:
+    """The options for resuming a file, and the seeds that were added to it, if any were."""
+    marks, count, added_seeds = _last_marks(path)
+    return _resumed(path, config, marks, count), added_seeds
+
+
+def _resumed(path: Path, config: Config, marks: _Marks, count: int) -> Config:
+    """The file's own options, but for those that were given anew."""
     if marks.settings is None:
         _check_digest(path, marks.made_by, config)
         return config
@@ -116,17 +136,19 @@ def keeps_page_limit(config: Config, limit: int, lines: int) -> bool:
     return lines < limit or config.retry_failed
 
 
-def _last_marks(path: Path) -> tuple[_Marks, int]:
-    """A file's latest settings, and how many lines it has. Replaying it reports any damage."""
-    marks, count = _Marks(), 0
+def _last_marks(path: Path) -> tuple[_Marks, int, list[str] | None]:
+    """A file's latest settings, its lines' count, its added seeds. A replay reports any damage."""
+    marks, count, added = _Marks(), 0, []
     with suppress(msgspec.DecodeError, UnicodeDecodeError):
         for count, line in enumerate(written_lines(path) if path.is_file() else (), 1):
             if count == 1 or b'"settings":"' in line:  # a page's own data may have that key too
                 found = msgspec.json.decode(line, type=_Marks)
                 marks = found if count == 1 or found.settings else marks
+                added.append(msgspec.json.decode(found.settings or "{}", type=_Added).added_seeds)
             if marks.made_by is None:
                 break
-    return marks, count
+    lists = [seeds for seeds in added if seeds is not None]
+    return marks, count, [seed for seeds in lists for seed in seeds] if lists else None
 
 
 def _decoded(path: Path, settings: str) -> dict[str, Any]:
@@ -134,6 +156,7 @@ def _decoded(path: Path, settings: str) -> dict[str, Any]:
         stored = msgspec.json.decode(settings, type=dict[str, Any])
     except msgspec.DecodeError as error:
         raise InputError(f"The settings in {path} are damaged ({error}).") from None
+    stored.pop(_ADDED_SEEDS, None)
     for name in stored:
         if name not in OPTIONS or not OPTIONS[name].remembered:
             raise InputError(f"{path} has the setting {name!r}, which this acrawl cannot resume.")

@@ -233,7 +233,7 @@ def _resumed(folder: Path, config: Config) -> Config:
         return config
     part = max(begun, key=lambda part: part.stat().st_mtime)
     # A part's page limit is only its share of the crawl's.
-    return with_parts_of(part, recalled(part, config.replace(max_pages=config.max_pages)))
+    return with_parts_of(part, recalled(part, config.replace(max_pages=config.max_pages))[0])
 
 
 def _check(config: Config, address: str) -> None:
