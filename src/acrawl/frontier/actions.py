@@ -27,6 +27,9 @@ _WEAK_VERBS = frozenset(
     upgrade vote watch
     """.split()  # noqa: SIM905
 )
+#: An editor locks its page or starts a draft as it opens. `edit.php`, though, may be a mere list.
+_EDITORS = frozenset(("customize", "editor"))
+_COMMAND_VERBS = _VERBS | _WEAK_VERBS | _EDITORS | {"edit"}
 #: The last word of a parameter that names a command, and the parameters that hold free text.
 _COMMANDS = frozenset(
     ("act", "action", "cmd", "command", "do", "func", "method", "mode", "op", "operation", "task")
@@ -84,7 +87,7 @@ def _parameter_acts(name: str, value: str) -> bool:
     if value.startswith("/") or name in ("r", "route"):  # a path, for a site with one script
         return _path_acts(value, has_query=True)
     if not _COMMANDS.isdisjoint(words[-1:]):
-        return bool(_CART.search(value)) or not (_VERBS | _WEAK_VERBS).isdisjoint(_words(value))
+        return bool(_CART.search(value)) or not _COMMAND_VERBS.isdisjoint(_words(value))
     return _names_verb(_words(value), _VERBS)
 
 
@@ -93,7 +96,7 @@ def _path_acts(path: str, has_query: bool) -> bool:
     if _CART.search(path) or any(_names_verb(_words(segment), _VERBS) for segment in segments[-3:]):
         return True
     if _SCRIPT.search(path):
-        return _names_verb(_words(segments[-1]), _WEAK_VERBS)
+        return _names_verb(_words(segments[-1]), _WEAK_VERBS | _EDITORS)
     # `/orders/17/cancel`, `/cancel/17` and `/cancel?order=17`, but not `/archive/2024`.
     last = [segment.lower() for segment in segments[-2:]]
     ids = [s for s in last if _ID.fullmatch(s) and not re.fullmatch(r"(?:19|20)\d\d", s)]
