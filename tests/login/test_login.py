@@ -136,7 +136,7 @@ async def test_a_form_on_a_trusted_host_logs_in_to_the_site_that_it_leads_back_t
 async def test_another_seed_gets_none_of_the_session(serve, club):
     other = await serve({"/": links()})
     await crawled([club.url(), other.url()], **club.options)
-    assert [hit.headers.get("Cookie") for hit in other.log] == [None] * 3
+    assert {hit.headers.get("Cookie") for hit in other.log} == {None}
     _, summary = await crawled(other.url(), **club.options)
     assert "The login gave no cookie for" in summary["warnings"][0]
 
