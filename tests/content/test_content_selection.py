@@ -54,6 +54,10 @@ def test_they_shape_markdown_too(options, wanted):
     assert acrawl.parse(PAGE, extract="markdown", **options).markdown == wanted
 
 
+def test_selected_code_keeps_its_lines():
+    assert content("<pre><code>if a:\n  b()</code></pre>", select="code") == "if a:\n  b()"
+
+
 def test_the_rest_of_the_record_covers_the_whole_page():
     page = acrawl.parse(PAGE, select="h1", drop="nav")
     assert page.text == acrawl.parse(PAGE).text

@@ -48,6 +48,12 @@ async def test_page_is_a_message_of_its_own_and_cannot_end_it(serve):
     )
 
 
+async def test_text_does_not_stand_in_for_an_empty_selection(serve):
+    server = await StandIn(codes).start(serve)
+    async with Model(server.config(select="main")) as model:
+        assert "no text" in (await annotated(model, None, text="CODE1"))["answer_error"]
+
+
 async def test_text_stands_in_for_markdown_and_an_empty_page_costs_nothing(serve):
     server = await StandIn(codes).start(serve)
     async with Model(server.config()) as model:

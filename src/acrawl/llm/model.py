@@ -54,7 +54,9 @@ class Model:
 
     async def annotate(self, record: Record) -> None:
         """Set the record's `answer`, or else its `answer_error`."""
-        text = record.get("markdown") or record.get("text") or ""
+        # The whole text would bring back what the user's selectors left out.
+        is_chosen = self._config.select or self._config.drop
+        text = record.get("markdown") or ("" if is_chosen else record.get("text")) or ""
         title, url = record.get("title") or "", record.get("final_url") or ""
         header = f"Title: {clipped(title, 200)}\n" * bool(title) + f"URL: {clipped(url, 200)}"
         try:

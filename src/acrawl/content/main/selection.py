@@ -15,7 +15,7 @@ def overrule(doc: Document, select: Sequence[str], drop: Sequence[str]) -> list[
     """
     selected, dropped = _matches(doc, select), _matches(doc, drop)
     gone = {node.mem_id for node in dropped}
-    roots = _outermost(selected, gone)
+    roots = _outermost([*map(_with_pre, selected)], gone)
     body = doc.tree.body
     cut([*body.iter(include_text=True)] if body is not None and body.mem_id in gone else dropped)
     for root in roots:
@@ -28,9 +28,16 @@ def _matches(doc: Document, selectors: Sequence[str]) -> list[LexborNode]:
     body = doc.reading.body
     if not selectors or body is None or (page := body.parent) is None:
         return []
-    found = {node.mem_id: node for node in body.css(", ".join(selectors))}
-    whole = any(node.mem_id == page.mem_id for node in page.css(", ".join(selectors))[:1])
-    return [body] if whole else [*found.values()]
+    selector = ", ".join(selectors)
+    if (first := page.css_first(selector)) is not None and first.mem_id == page.mem_id:
+        return [body]
+    return [*{node.mem_id: node for node in body.css(selector)}.values()]
+
+
+def _with_pre(node: LexborNode) -> LexborNode:
+    """Code keeps its lines only within its `pre`."""
+    parent = node.parent
+    return parent if node.tag == "code" and parent is not None and parent.tag == "pre" else node
 
 
 def _outermost(nodes: list[LexborNode], gone: set[int]) -> list[LexborNode]:
