@@ -22,7 +22,7 @@ DEMO = runpy.run_path(str(ROOT / "examples" / "demo.py"))
 NOT_RUN = re.compile(
     r"pip |make |sudo |git |docker|systemctl|curl |python -m benchmarks|examples/|dask|acrawl serve"
     r"|acrawl mcp|claude |--prompt|prompt=|--model|--render|render=|--check-links|--proxy"
-    r"|acrawl check public|jq |duckdb |report crawl -o"
+    r"|acrawl check public|jq |duckdb |report crawl -o|--login|tail -f"
 )
 RUN_PYTHON = """
 import ast, asyncio, sys
@@ -72,6 +72,8 @@ def test_links_lead_somewhere(page):
 
 
 def examples_of(page):
+    if page.name == "scraping.md":  # tests/login/test_django_shop.py runs it, against a real shop
+        return
     for language, code in re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.S | re.M):
         steps = [code] if language == "python" else code.replace("\\\n", "").splitlines()
         for step in steps:

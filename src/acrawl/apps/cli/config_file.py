@@ -13,6 +13,7 @@ from acrawl.base.wording import clipped
 
 #: A whole value, or the end of one such as `Authorization: Bearer env:TOKEN`.
 _FROM_ENVIRONMENT = re.compile(r"((?:[\w-]+: *)?(?:\w+ )?)env:([A-Za-z_]\w*)")
+_OURS = {"seeds", "output", "fields", "overwrite", *(name for name in OPTIONS if "_" in name)}
 
 
 class ConfigFile:
@@ -31,6 +32,13 @@ class ConfigFile:
             # TOML puts all that follows `[headers]` into that table, and it would be sent.
             if key == "headers" and isinstance(value, dict) and (astray := value.keys() & known):
                 raise self.error(min(astray), "move it above [headers], or it is sent as a header")
+            # A form may well have a field named `login` or `scope`, but hardly one of these.
+            if (
+                key == "login_field"
+                and isinstance(value, dict)
+                and (astray := value.keys() & _OURS)
+            ):
+                raise self.error(min(astray), "move it above [login_field], or the form gets it")
 
     def value(self, key: str, is_path: bool) -> Any:
         """With `env:NAME` read from the environment, and paths made relative to the file."""
