@@ -222,6 +222,16 @@ def test_a_page_is_parsed_on_the_loop_only_if_little_of_it_can_be_copied(opening
     assert is_light(html.encode()) is light
 
 
+async def test_children_start_again_after_a_moment_in_which_none_could(serve, monkeypatch):
+    site = await serve({"/": links() + " " * 100_000})
+    async with acrawl.Client(rate=0) as client:
+        with monkeypatch.context() as patch:
+            patch.setattr(sys, "executable", "/no/such/python")
+            assert ((await client.fetch(site.url())).ok, client._shared.pool.pids) == (True, [])
+        assert (await client.fetch(site.url())).ok
+        assert client._shared.pool.pids
+
+
 async def test_a_page_that_hides_its_nesting_ends_at_the_deadline_in_one_process(serve):
     site = await serve({"/": "<div><!--</div>-->" * 100_000})
     async with acrawl.Client(processes=1, parse_timeout=0.5) as client:

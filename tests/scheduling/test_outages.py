@@ -177,6 +177,13 @@ async def test_pages_that_fail_on_a_working_site_get_their_lines(serve, quick_re
     assert (sum(bool(page.error) for page in pages), summary["stopped"]) == (12, None)
 
 
+@pytest.mark.parametrize("way", ["closes", "502"])
+async def test_a_static_robots_txt_does_not_vouch_for_a_dead_site(serve, quick_retries, out, way):
+    site = await serve({"*": Flaky(WAYS_OF_NOT_ANSWERING[way]), "/robots.txt": ""})
+    pages, summary = await crawled(site.url(), output=out, outage_wait=0.1)
+    assert ([page.ok for page in pages], bool(summary["stopped"])) == ([True] * 5, True)
+
+
 async def test_robots_txt_that_fails_on_resume_is_an_outage(serve, quick_retries, out):
     site = await serve({"*": links(*PATHS)})
     await crawled(site.url(), output=out, max_pages=3)

@@ -30,6 +30,7 @@ PAGE_STALL, BATCH_STALL = 0.25, 0.6
 COSTLY_HOSTS, COSTLY_SECONDS = 1024, 30
 #: Children start once extraction has taken this share of the time, over so many pages in a row.
 BUSY_SHARE, BUSY_PAGES = 0.3, 24
+MAX_FAILED_STARTS = 4
 
 
 def usable_cores() -> int:
@@ -54,7 +55,7 @@ class Pool:
         #: The children whose page is costly.
         self._held_up: set[ChildProcess] = set()
         self._failed_starts = 0
-        self._is_closed = False
+        self._has_costly_hosts = self._is_closed = False
 
     @property
     def waiting(self) -> int:
@@ -101,7 +102,7 @@ class Pool:
 
     def _is_costly(self, job: Job) -> bool:
         hosts = self._costly_hosts
-        return bool(hosts) and urls.host_of(job.page.url) in hosts and not job.is_light
+        return self._has_costly_hosts and urls.host_of(job.page.url) in hosts and not job.is_light
 
     def _dispatch(self) -> None:
         self._dispatching = None
@@ -153,17 +154,28 @@ class Pool:
         return starting * 2 * CROWD < waiting and len(self._children) - len(self._held_up) < wanted
 
     def _add_child(self) -> None:
-        if self._failed_starts >= 3:  # no process can be started here
-            while queue := self._backlog or self._costly_backlog:
-                job = queue.popleft()
-                if job.page.reader == "document":
-                    job.done(Extracted(error="document", detail="No process could be started."))
-                else:
-                    job.done(extract_page(job.page, job.client.options))
+        if self._failed_starts >= MAX_FAILED_STARTS:
+            if not self._children:
+                self._do_without_children()
         elif not self._is_closed:
             self._children.append(child := ChildProcess(self._dispatch, self._child_exited))
-            self._starting.add(task := self._loop.create_task(child.start()))
+            self._starting.add(task := self._loop.create_task(self._start(child)))
             task.add_done_callback(self._starting.discard)
+
+    async def _start(self, child: ChildProcess) -> None:
+        if self._failed_starts:  # descriptors or memory may be short for only a moment
+            await asyncio.sleep(0.05 * 2**self._failed_starts)
+        await child.start()
+
+    def _do_without_children(self) -> None:
+        """No process can be started now. Later pages try again, once each."""
+        self._failed_starts -= 1
+        while queue := self._backlog or self._costly_backlog:
+            job = queue.popleft()
+            if job.page.reader == "document":
+                job.done(Extracted(error="document", detail="No process could be started."))
+            else:
+                job.done(extract_page(job.page, job.client.options))
 
     def _watch(self) -> None:
         busy = [child for child in self._children if child.batches and not child.was_killed]
@@ -182,10 +194,12 @@ class Pool:
         if child.worked > (job.timeout if job.alone else BATCH_STALL):
             child.kill()
         elif job.alone and child.worked > PAGE_STALL:
-            self._costly_hosts[urls.host_of(job.page.url)] = True
+            self._costly_hosts[urls.host_of(job.page.url)] = self._has_costly_hosts = True
             if child not in self._held_up:
-                # With every place for costly pages taken, this one starts again in its turn.
-                self._held_up.add(child) if len(self._held_up) < self._size else child.kill()
+                if len(self._held_up) < self._size:
+                    self._held_up.add(child)
+                else:  # every place for a costly page is taken, so it starts again in its turn
+                    child.kill()
                 self._sort_backlog()
 
     def _sort_backlog(self) -> None:

@@ -74,7 +74,7 @@ class Outages:
         self._is_resumable = True
 
     def note_response(self, request: Request, response: Response) -> None:
-        """Take in a response that shows its origin to be answering."""
+        """Take in an answer. Only a page's ends an outage: other files may be static."""
         if not self._wait:
             return
         self._deaths_in_a_row, self._is_network_lost = 0, False
@@ -115,10 +115,13 @@ class Outages:
         return self._is_resumable and bool(state and state.page)
 
     async def check(self, request: Request, failure: Response, delay: float) -> Verdict:
-        """Wait `delay` seconds, and then for as long as it takes to tell what a failure meant."""
+        """Wait `delay` seconds, and then for as long as it takes to tell what a failure meant.
+
+        Raises OutageError, which ends the crawl, if the whole network stays down.
+        """
         origin, failed_at = urls.origin_of(request.target), time.time()
         if (state := self._origins.get(origin)) is None:
-            return await self._check_network(origin, is_suspicious=False)
+            return await self._check_network(origin, has_waited=False)
         if failure.unreachable:
             state.down_since = state.down_since or failed_at
         probe = _probe_url(request.target, failure, state.page)
@@ -127,7 +130,7 @@ class Outages:
             return "recovered" if state.recovered_at > (failure.sent_at or 0) else "up"
         if state.page:
             return "postponed" if self._is_resumable else "dead"
-        return await self._check_network(origin, is_suspicious=True)
+        return await self._check_network(origin, has_waited=True)
 
     async def _wait_for(
         self, state: _Origin, probe: str, site: SiteSession, failure: Response, failed_at: float
@@ -138,24 +141,25 @@ class Outages:
                 if state.down_since and time.time() > state.down_since + self._wait:
                     return False
                 sent_at, response = time.time(), await self._probe(probe, site)
-                if not is_no_answer(response) or (response.status and failure.unreachable):
+                is_reachable_again = failure.unreachable and response.status is not None
+                if is_reachable_again or not is_no_answer(response):
                     state.note_answer(sent_at)
                 elif state.answered_at < failed_at:
                     state.down_since = state.down_since or time.time()
                     await asyncio.sleep(PROBE_INTERVAL)
         return True
 
-    async def _check_network(self, origin: str, is_suspicious: bool) -> Verdict:
+    async def _check_network(self, origin: str, has_waited: bool) -> Verdict:
         """Judge an origin that has had its chances: is it dead, or is the network down?"""
         self._deaths_in_a_row += 1
         others = {url: site for url, site in self._last_origins.items() if url != origin}
-        if not (is_suspicious or (others and self._deaths_in_a_row >= SUSPICIOUS_DEATHS)):
+        if not (has_waited or (others and self._deaths_in_a_row >= SUSPICIOUS_DEATHS)):
             return "dead"
         asked_at = time.time()
         async with self._probing_network:
             is_known = self._network_up_at > time.time() - NETWORK_PROBE_LIFETIME
             if not (self._is_network_lost or is_known):
-                await self._wait_for_network(others, 0 if is_suspicious else self._wait)
+                await self._wait_for_network(others, 0 if has_waited else self._wait)
         if self._is_network_lost and self._is_resumable:
             raise OutageError(
                 f"Nothing has answered for {self._wait:g} s, so the crawl stopped with its queue "
@@ -198,7 +202,7 @@ class Outages:
 def _probe_url(failed_url: str, failure: Response, known_page: str | None) -> str | None:
     """A URL that an origin answers unless it is down. None if there is no such URL to ask."""
     robots_txt = urls.origin_of(failed_url) + "/robots.txt"
-    # No page may be requested while robots.txt fails, and a closed port is closed to every URL.
-    if failed_url == robots_txt or failure.unreachable or failure.error == "connect":
+    # No page may be requested while robots.txt fails, and a port that is closed is so to all URLs.
+    if failed_url == robots_txt or failure.unreachable:
         return robots_txt
-    return known_page
+    return known_page or (None if failure.status else robots_txt)
