@@ -6,7 +6,7 @@ from running import by_path, crawled
 from sites import command, links
 
 import acrawl
-from acrawl.content.html.login_signs import is_login_page
+from acrawl.content.html.login_signs import is_login_page, is_login_url
 
 LAPSES = ["redirect", "two redirects", "form", "401", "403", "404", "quiet"]
 
@@ -165,6 +165,7 @@ ARTICLE = "<h1>Teas</h1><p>" + "Assam is strong and malty. " * 8
         (f"<title>Anmelden</title>{ARTICLE}{BOX}", True),
         (f"<nav>{ARTICLE}</nav><h1>Members</h1>{BOX}<footer>{ARTICLE}</footer>", True),
         (ARTICLE + BOX, False),
+        (f"<title>A blog on teas</title>{ARTICLE}{BOX}", False),
         (f"<aside>{BOX}</aside><h1>Assam</h1>", False),
         (f"<h1>Assam</h1><script>box = '{BOX}'</script>", False),
         (f"<h1>How to log in</h1>{ARTICLE * 12}{BOX}", False),
@@ -174,3 +175,13 @@ ARTICLE = "<h1>Teas</h1><p>" + "Assam is strong and malty. " * 8
 )
 def test_a_login_page_is_told_from_a_page_with_a_login_box(page, expected):
     assert is_login_page(page.encode()) is expected
+
+
+LOGIN_URLS = ["/wp-login.php", "/users/sign_in?a=1", "/w?title=Special%3AUserLogin", "/?do=login"]
+
+
+@pytest.mark.parametrize(
+    "path", [*LOGIN_URLS, "/admin/auth/", "/how-to-login", "/catalog-in", "/login/5"]
+)
+def test_a_url_that_only_mentions_logins_does_not_stand_for_one(path):
+    assert is_login_url("https://login.test" + path) is (path in LOGIN_URLS)

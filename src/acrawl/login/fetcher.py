@@ -6,7 +6,6 @@ from urllib.parse import parse_qsl
 
 from msgspec.structs import replace
 
-from acrawl.base import urls
 from acrawl.base.wording import clipped
 from acrawl.content.html import login_signs
 from acrawl.login.requests import Requests, html_of
@@ -64,17 +63,17 @@ class UserFetcher:
         """The login page that this response is, or that it is known to lead to."""
         url = request.target
         if target := response.location(url):
-            return target if self._login_pages and _page_of(target) in self._login_pages else None
+            return target if _page_of(target) in self._login_pages else None
         if not _is_login_page(url, response, bool(request.redirects)):
             return None
-        if request.redirects or login_signs.is_login_path(urls.path_of(url)):
+        if request.redirects or login_signs.is_login_url(_page_of(url)):
             self._login_pages.add(_page_of(url))
         return url
 
     def _is_for_login(self, url: str) -> bool:
         """Whether a login form is what this URL stands for."""
         is_named = url == self._requests.config.login
-        return is_named or login_signs.is_login_path(urls.path_of(_page_of(url)))
+        return is_named or login_signs.is_login_url(_page_of(url))
 
     async def _tell(self, request: PageRequest) -> None:
         """The crawl has failed if a page that was read before now gives a login page too."""
@@ -93,7 +92,7 @@ class UserFetcher:
 
 def _is_login_page(url: str, response: Response, was_redirected: bool) -> bool:
     body = html_of(response)
-    if was_redirected and login_signs.is_login_path(urls.path_of(_page_of(url))):
+    if was_redirected and login_signs.is_login_url(_page_of(url)):
         return login_signs.has_password_field(body)
     return login_signs.is_login_page(body)
 

@@ -21,7 +21,9 @@ _REFUSAL = re.compile(
     r"(?:invalid|incorrect|wrong|failed)",
     re.IGNORECASE,
 )
-_SECOND_FACTOR = re.compile(r"otp|2fa|mfa|two.?factor|one.?time|verification.?code", re.IGNORECASE)
+_SECOND_FACTOR = re.compile(
+    r"(?<![a-z])(?:t?otp|2fa|mfa)|two.?factor|one.?time|verification.?code", re.IGNORECASE
+)
 
 
 class Visit(NamedTuple):
@@ -70,7 +72,7 @@ class Login:
         self._check_names(page, form, values)
         landing = await self._submit(page, form, values)
         if problem := self._why_refused(page, form, landing):
-            self._fail(f"{problem}{_news(page, landing)}")
+            self._fail(problem, _reason(page, landing))
         return page, landing
 
     async def _visit(self, url: str, response: Response | None = None) -> Visit:
@@ -128,7 +130,7 @@ class Login:
             target = moved
         landing = await self._visit(target, response)
         if response.error or landing.response.status == 401:
-            self._fail(f"{landing.response.detail}{_news(page, landing)}")
+            self._fail(response.detail or landing.response.detail, _reason(page, landing))
         return landing
 
     def _check_page(self, page: Visit) -> None:
@@ -137,9 +139,11 @@ class Login:
         if self.url.startswith("https:") and page.url.startswith("http:"):
             self._fail(f"It leads to {page.place}, which is not encrypted. No password was sent.")
         if host not in (self.site.host, *config.allow_host, *config.header_host):
+            # Where there are headers, --header-host would send them there too.
+            option = "--allow-host" if config.headers else "--header-host"
             self._fail(
-                f"It leads to a form on another host, so no password was sent. If you trust that "
-                f"host, add --header-host {host}."
+                "It leads to a form on another host, so no password was sent. If you trust that "
+                f"host, add {option} {host}."
             )
 
     def _check_target(self, page: Visit, target: str) -> None:
@@ -165,17 +169,18 @@ class Login:
             return "The site refused it. Check the name and the password."
         return None if self.site.jar else "The site set no cookie."
 
-    def _fail(self, problem: str) -> NoReturn:
-        """A site may quote what it was sent, so every value is taken out of what it says."""
-        ours, mark, theirs = problem.partition(_QUOTE)
-        for value in sorted(filter(None, self.values.values()), key=len, reverse=True):
-            for spelling in (value, " ".join(value.split()), quote(value), quote_plus(value)):
-                theirs = theirs.replace(spelling or value, "…")
-        place = self.url.partition("?")[0]
-        raise LoginError(f"The login at {place} failed. {ours}{mark}{clipped(theirs, 200)}")
+    def _fail(self, problem: str | None, reason: str = "") -> NoReturn:
+        if reason:
+            problem = f"{problem} The page says: {clipped(_without(reason, self.values), 200)}"
+        raise LoginError(f"The login at {self.url.partition('?')[0]} failed. {problem}")
 
 
-_QUOTE = " The page says: "
+def _without(text: str, values: Mapping[str, str]) -> str:
+    """A site may quote what it was sent. A very short value is taken out only as a word."""
+    for value in sorted(filter(str.strip, values.values()), key=len, reverse=True):
+        for spelling in map(re.escape, (" ".join(value.split()), quote(value), quote_plus(value))):
+            text = re.sub(spelling if len(value) > 3 else rf"(?<!\w){spelling}(?!\w)", "…", text)
+    return text
 
 
 def _new_lines(before: Visit, after: Visit) -> list[str]:
@@ -183,8 +188,8 @@ def _new_lines(before: Visit, after: Visit) -> list[str]:
     return [line for line in after.lines() if line not in known]
 
 
-def _news(before: Visit, after: Visit) -> str:
+def _reason(before: Visit, after: Visit) -> str:
     """What the site says that it did not say before, which is its reason if it gives one."""
     lines = [line for line in _new_lines(before, after) if " " in line][:20]
     reasons = list(filter(_REFUSAL.search, lines)) or sorted(lines, key=len, reverse=True)
-    return _QUOTE + reasons[0] if reasons else ""
+    return reasons[0] if reasons else ""

@@ -233,8 +233,8 @@ class Session:
         return sign if sign == "strong" or isinstance(request, PageRequest) else None
 
     def _page_sign(self, url: str, response: Response) -> Sign | None:
-        if target := response.location(url):
-            if target.partition("?")[0] == self._form_url or login_signs.is_login_path(target):
+        if (target := response.location(url)) and target.startswith(urls.WEB_SCHEMES):
+            if target.partition("?")[0] == self._form_url or login_signs.is_login_url(target):
                 return "strong"
             return None if response.status in (301, 308) else "weak"
         body = html_of(response)

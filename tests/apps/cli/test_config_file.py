@@ -73,6 +73,7 @@ async def test_a_secret_comes_from_the_environment(serve, tmp_path, headers):
         ("resume = true", "line 3: resume: works only with output"),
         ("proxy = 'env:NO_SUCH_NAME'", "line 3: proxy: the environment variable NO_SUCH_NAME"),
         ("[headers]\nA = 'b'\nproxy = 'c'", "line 5: proxy: move it above [headers]"),
+        ("[login_field]\nlogin = 'b'\noutput = 'c'", "line 5: output: move it above [login_field]"),
         ('cache = "C:\\temp"', "line 3: cache: 'C:\\temp' is not a path"),
         ("rate =\xa05", "There is a no-break space there."),
         ("rate 5", "(at line 3, column 6)"),

@@ -5,6 +5,9 @@ These run on the event loop for any page, so they search its bytes in linear tim
 
 import html
 import re
+from urllib.parse import unquote
+
+from acrawl.base import urls
 
 #: The most characters of text in a page that is headed "Log in"; and in one that is not, in all
 #: and outside its forms.
@@ -18,9 +21,13 @@ _OUT = (
     r"(?:log|sign)[-_ ]?(?:out|off)(?![a-z])|abmelden|ausloggen|uitloggen|d(?:é|e)connexion"
     r"|cerrar sesi|wyloguj|Выход|Выйти|退出|ログアウト|로그아웃"
 )
-_SAYS_LOGIN = re.compile(_IN.encode(), re.IGNORECASE)
+_SAYS_LOGIN = re.compile(f"(?<![a-z])(?:{_IN})".encode(), re.IGNORECASE)
+# A path's last name or a parameter's value, as in `/wp-login.php` and `?title=Special:UserLogin`.
 _LOGIN_URL = re.compile(
-    rf"{_IN}|\b(?:o?auth|authenticate|authorize|sso|sessions?/new)\b", re.IGNORECASE
+    r"[/=:](?:[a-z]+[-_]|user|member|account)?"
+    r"(?:(?:log|sign)[-_]?(?:in|on)|anmelden|anmeldung|connexion|inloggen|sessions?/new)"
+    r"(?:\.[a-z]+)?/?(?:$|[?&;])",
+    re.IGNORECASE,
 )
 
 
@@ -55,8 +62,8 @@ def offers_login(body: bytes) -> bool:
     return _LOGIN_CONTROL.search(body) is not None
 
 
-def is_login_path(path: str) -> bool:
-    return _LOGIN_URL.search(path) is not None
+def is_login_url(url: str) -> bool:
+    return _LOGIN_URL.search(unquote(urls.path_of(url))) is not None
 
 
 def is_login_page(body: bytes) -> bool:
