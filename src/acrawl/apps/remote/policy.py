@@ -60,7 +60,7 @@ _HeaderValue = Annotated[str, Meta(max_length=8192, pattern=r"^[^\x00-\x08\x0a-\
 #: The JSON types of the options that take more than JSON in Python.
 _TYPES: Mapping[str, Any] = {
     **dict.fromkeys(("allow_host", "header_host", "include", "exclude"), _Texts),
-    **dict.fromkeys(("strip_param", "keep_param"), _Texts),
+    **dict.fromkeys(("strip_param", "keep_param", "select", "drop"), _Texts),
     **dict.fromkeys(("extract", "omit"), Annotated[list[_Part], Meta(max_length=100)] | _Part),
     **dict.fromkeys(("max_size", "max_file_size"), _Size),
     "workers": Annotated[int, Meta(ge=1)],

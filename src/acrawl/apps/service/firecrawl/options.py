@@ -86,8 +86,6 @@ def page_options(fields: Fields, formats: Mapping[str, Format], policy: Policy) 
         "extract": [part for name in formats for part in _PARTS_OF[name]],
         "omit": ["text"],
         "full_page": not fields["onlyMainContent"],
-        "select": fields.get("includeTags", ()),
-        "drop": fields.get("excludeTags", ()),
         "reseed": True,
         **_model_options(formats),
         **_waiting_options(fields),

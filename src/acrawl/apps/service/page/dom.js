@@ -13,6 +13,11 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
+// Sets text in which a flag such as --allow-private is never broken over two lines.
+export function setMessage(parent, text) {
+  parent.replaceChildren(...text.split(/(--[a-z-]+)/).filter(Boolean).map((piece) => (piece.startsWith("--") ? element("code", {}, piece) : piece)));
+}
+
 const drawn = {};
 
 // Redrawing what has not changed would lose the focus and the selection.

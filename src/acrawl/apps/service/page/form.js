@@ -1,7 +1,7 @@
 // The form for a new crawl.
 
 import { explained, schemas, startJob } from "./api.js";
-import { $, acting } from "./dom.js";
+import { $, acting, setMessage } from "./dom.js";
 import { open } from "./route.js";
 
 // A space or a comma ends a URL only where another begins, since a URL may hold either.
@@ -64,7 +64,7 @@ export function inFormTerms(error) {
 }
 
 function showProblem(error) {
-  $("new-problem").textContent = error ? inFormTerms(error) : "";
+  setMessage($("new-problem"), error ? inFormTerms(error) : "");
   for (const input of inputs) {
     input.ariaInvalid = input.name === error?.field;
     if (input.name !== error?.field) continue;

@@ -2,7 +2,7 @@
 
 import { adviceFor } from "./advice.js";
 import { call, linkTo, optionOf, post, recordsOf, schemas, startJob } from "./api.js";
-import { $, acting, element, hasChanged, updateChildren } from "./dom.js";
+import { $, acting, element, hasChanged, setMessage, updateChildren } from "./dom.js";
 import { fillForm, inFormTerms } from "./form.js";
 import { amend, open, redraw, route } from "./route.js";
 import { counted, duration, isActive, moment, nameOf, number, readNothing, sized, stateOf, words } from "./wording.js";
@@ -118,7 +118,7 @@ async function drawAdvice(job) {
   const { text, seed } = adviceFor(page);
   $("advice").hidden = false;
   $("advice-cause").textContent = `${page.url}: ${page.detail}`;
-  $("advice-text").textContent = text;
+  setMessage($("advice-text"), text);
   Object.assign($("try"), { hidden: !seed || job.seed_count > 1, textContent: `Try ${seed}`, value: seed });
 }
 
