@@ -117,7 +117,8 @@ class Client:
 
 
 def _overdue(url: str, config: Config, deadline: float | None) -> Page:
-    url = urls.without_login(valid) if (valid := urls.seed_url(url)) else urls.redacted(url)
+    valid = urls.seed_url(url, config.renders)
+    url = urls.without_login(valid) if valid else urls.redacted(url)
     info = FetchInfo(url, url, error="timeout", seed=url, max_depth=0)
     info.detail = f"There was no answer within the deadline of {deadline:g} s."
     info.fetched_at = lines.timestamp(time.time())

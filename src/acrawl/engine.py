@@ -122,10 +122,12 @@ class Engine:
         self.output = OutputBuffer(
             self._file, self._stamp, self._closing_lines(), pressure, queue, tasks, is_fetch
         )
-        self.seeds = SeedFeed(credentials, frontier, queue, pressure, self._stamp, stats, tasks)
+        self.seeds = SeedFeed(
+            credentials, frontier, queue, pressure, self._stamp, stats, tasks, config.renders
+        )
 
     def _new_renderer(self) -> "RenderStage | None":
-        if self.config.render == "never":
+        if not self.config.renders:
             return None
         from acrawl.render.network import Network
         from acrawl.render.renderer import RenderStage
@@ -186,7 +188,7 @@ class Engine:
         if self._previous:
             stages.append(self._new_comparison(self._previous))
         if config.handlers:
-            stages.append(HandlerStage(config.handlers, self._stats))
+            stages.append(HandlerStage(config.handlers, self._stats, config.renders))
         if config.prompt:
             from acrawl.llm import Model
             from acrawl.llm.stage import ModelStage

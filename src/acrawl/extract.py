@@ -49,6 +49,8 @@ class ExtractOptions(msgspec.Struct, frozen=True, array_like=True):
     checks_links: bool
     strip_param: tuple[str, ...]
     keep_param: tuple[str, ...]
+    #: Whether a link keeps a route like `#/care`.
+    keeps_routes: bool
 
 
 class ExtractInput(msgspec.Struct, array_like=True, gc=False):
@@ -59,6 +61,8 @@ class ExtractInput(msgspec.Struct, array_like=True, gc=False):
     reader: Reader
     robots_header: str | None = None
     refresh_header: str | None = None
+    #: The codec that a rendered page was sent in, which the queries of its links still take.
+    sent_in: str | None = None
 
 
 class Extracted(msgspec.Struct, array_like=True, gc=False):
@@ -90,6 +94,7 @@ def extract_options(config: "Config") -> ExtractOptions:
         config.checks_links,
         tuple(config.strip_param),
         tuple(config.keep_param),
+        config.renders,
     )
 
 
@@ -116,7 +121,9 @@ def _read_html(page: ExtractInput, options: ExtractOptions) -> Extracted:
         record["html"] = source.decode("utf-8", "replace")
     if "xhtml" in (page.content_type or ""):
         source = _SELF_CLOSED.sub(rb"<\1\2></\1>", source)
-    doc = Document(source, page.url, page.refresh_header, encoding)
+    doc = Document(
+        source, page.url, page.refresh_header, page.sent_in or encoding, options.keeps_routes
+    )
     if len(doc.base) > 200 and len(doc.base) * source.count(b"<") > MAX_URL_BYTES:
         return Extracted(error="too_complex", detail="Its URLs would take too much memory.")
     if options.fields:

@@ -33,6 +33,7 @@ class SeedFeed:
     stamp: Stamp
     stats: Stats
     tasks: Tasks
+    keeps_routes: bool
     #: Whether each seed that is no URL has had its line.
     _invalid: dict[str, bool] = field(default_factory=dict)
     _streams: list[Stream] = field(default_factory=list)
@@ -44,7 +45,7 @@ class SeedFeed:
 
     def take(self, seed: str) -> str | None:
         """Take a seed as it was typed. Gives its URL without a password, if that is new."""
-        if typed := urls.seed_url(seed):
+        if typed := urls.seed_url(seed, self.keeps_routes):
             self._has_given = True
             url = self.credentials.add_seed(typed)
             return url if self.frontier.add_seed(url, urls.is_bare(seed)) else None
@@ -126,7 +127,7 @@ class SeedFeed:
         """Take the seeds that the file keeps. If lines are taken out of it, it keeps them anew."""
         self._has_stored = True
         for seed in stored:
-            if typed := urls.seed_url(seed):
+            if typed := urls.seed_url(seed, self.keeps_routes):
                 url = urls.without_login(typed)
                 self._with_password.update([urls.origin_of(url)] * (url != typed))
                 self.frontier.add_seed(self.credentials.add_seed(url), urls.is_bare(seed))

@@ -159,3 +159,17 @@ async def test_since_sees_new_data_behind_an_unchanged_shell(client, serve, tmp_
     site.pages["/data"] = "new"
     page = (await crawled(client, site.url(), since=tmp_path / "old.jsonl"))["/"]
     assert (page.change, page.text) == ("changed", "new")
+
+
+@pytest.mark.parametrize(
+    ("label", "word", "escaped"),
+    [("iso-8859-1", "café", "caf%E9"), ("shift_jis", "茶", "%92%83"), ("euc-kr", "차", "%C2%F7")],
+)
+async def test_queries_and_scripts_are_in_the_pages_own_encoding(
+    client, serve, label, word, escaped
+):
+    code = f'document.write(`<a href="/find?q={word}">{word}</a>`)'
+    page = f'<meta charset="{label}"><body><script src="/a.js"></script>'
+    site = await serve({"/": reply(page.encode(label)), "/a.js": script(code.encode(label))})
+    found = await client.fetch(site.url(), render="always")
+    assert (found.text, found.links) == (word, [site.url(f"/find?q={escaped}")])

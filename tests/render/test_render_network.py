@@ -187,3 +187,25 @@ async def test_a_cached_crawl_renders_again_without_the_network(client, serve, t
     site.log.clear()
     assert (await crawled(client, site.url(), cache=tmp_path))["/"].text == "data!"
     assert site.log == []
+
+
+async def test_with_credentials_the_browser_requests_nothing_that_acts(client, serve):
+    code = """
+        await outcome("/posts/7/delete");
+        await outcome("/cart/add", {method: "POST", body: "7"});
+        await outcome("/onward");
+        await import("/run.php?action=trash").catch(() => {});
+        show(`<p>${await outcome("/posts/7")}</p><a href="/leave">a</a>
+          <a href="#/posts/7/delete">b</a> <a href="/cancel.php#/posts">c</a>`);
+    """
+    site = await serve(
+        {
+            "/": shell(code),
+            "/posts/7": "post",
+            "/onward": redirect("/logout"),
+            "/leave": shell('location.replace("/posts/7/trash")'),
+        }
+    )
+    pages = await crawled(client, site.url(), headers=["Authorization: secret"])
+    assert (list(pages), pages["/"].text) == (["/", "/leave"], "post\na b c")
+    assert site.paths == ["/", "/onward", "/posts/7", "/leave"]

@@ -111,7 +111,7 @@ class Node(msgspec.Struct, kw_only=True, gc=False, eq=False):
     @property
     def path(self) -> str:
         """The path and query of the last URL."""
-        return urls.path_of(urls.normalize(self.final_url) or "http://host/")
+        return urls.path_of(urls.normalize(self.final_url, routes=True) or "http://host/")
 
     @property
     def other_canonical(self) -> str | None:

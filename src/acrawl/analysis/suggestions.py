@@ -107,7 +107,9 @@ class Suggestions:
 
     def patterns(self) -> list[Group]:
         """The commonest shapes of URL, with `*` for what varies."""
-        every = [url for page in self.site.pages if (url := urls.normalize(page.final_url))]
+        every = [
+            url for page in self.site.pages if (url := urls.normalize(page.final_url, routes=True))
+        ]
         shapes = _with_wider(Counter(_shapes([urls.path_of(url) for url in every])))
         groups = []
         for shape, count in _top(Counter({s: n for s, n in shapes.items() if "*" in s})):
@@ -135,7 +137,7 @@ class Suggestions:
         patterns = [group for group in self.patterns() if group["pattern"] not in named]
         listed = {
             f"Navigation, on over {NAVIGATION_PERCENT}% of pages": [
-                clipped(urls.path_of(urls.normalize(link["url"]) or ""), 40)
+                clipped(urls.path_of(urls.normalize(link["url"], routes=True) or ""), 40)
                 for link in self.navigation()
             ],
             "Sections": [_with_size(group, total) for group in prefixes],

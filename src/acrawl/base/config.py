@@ -473,6 +473,10 @@ class Config:
         return found[1] if found else "*"
 
     @property
+    def renders(self) -> bool:
+        return self.render != "never"
+
+    @property
     def checks_links(self) -> bool:
         return self.check_links or self.check_assets
 

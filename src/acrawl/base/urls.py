@@ -2,6 +2,9 @@
 
 A URL here is a string in the URL standard's own serialisation, without a fragment. Nothing else is
 normalised: slashes, letter case, query order and escapes all tell pages apart on some server.
+
+A crawl that renders keeps one kind of fragment, where it passes `routes`: a script's route, as in
+`/#/care` and `/#!/care`. That names a view of the page, and is never sent to a server.
 """
 
 import re
@@ -20,15 +23,27 @@ _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _LOGIN = re.compile(
     r"\A(?!mailto:)(\s*+(?:[\w+.-]*+:)?//|(?=[^@]*:)).*@", re.IGNORECASE | re.DOTALL
 )
+# `#/`, `#!` and `#!/` are the page itself. A second `#` names a place in the view.
+_ROUTE = re.compile(r"[^#]*+(#(?:!/?+|/)[^#]+)")
 
 
-def normalize(url: str) -> str | None:
+def route_of(url: str) -> str:
+    """The route with its `#`, or an empty string."""
+    return found[1] if (found := _ROUTE.match(url)) else ""
+
+
+def without_fragment(url: str, routes: bool = False) -> str:
+    page, mark, _ = url.partition("#")
+    return page + route_of(url) if mark and routes else page
+
+
+def normalize(url: str, routes: bool = False) -> str | None:
     """The absolute http(s) URL without its fragment, or None if it is not one."""
     try:
         href = can_ada.parse(url).href
     except (ValueError, TypeError):  # a lone surrogate is a TypeError
         return None
-    return href.partition("#")[0] if href.startswith(WEB_SCHEMES) else None
+    return without_fragment(href, routes) if href.startswith(WEB_SCHEMES) else None
 
 
 def join(base: str, href: str) -> str | None:
@@ -42,12 +57,12 @@ def join(base: str, href: str) -> str | None:
 _parsed = lru_cache(maxsize=8)(can_ada.parse)
 
 
-def resolve(base: str, href: str) -> str | None:
+def resolve(base: str, href: str, routes: bool = False) -> str | None:
     """The http(s) URL that `href` leads to, without its fragment and password."""
     url = join(base, href)
     if url is None or not url.startswith(WEB_SCHEMES):
         return None
-    return without_login(url.partition("#")[0])
+    return without_login(without_fragment(url, routes))
 
 
 def is_bare(seed: str) -> bool:
@@ -55,10 +70,10 @@ def is_bare(seed: str) -> bool:
     return _SCHEME.match(seed) is None
 
 
-def seed_url(seed: str) -> str | None:
+def seed_url(seed: str, routes: bool = False) -> str | None:
     """The URL that a typed seed means; https where it names no scheme."""
     seed = seed.strip()
-    return normalize("https://" + seed.removeprefix("//") if is_bare(seed) else seed)
+    return normalize("https://" + seed.removeprefix("//") if is_bare(seed) else seed, routes)
 
 
 def without_login(url: str) -> str:
@@ -84,7 +99,7 @@ def origin_of(url: str) -> str:
 
 
 def path_of(url: str) -> str:
-    """The path and the query."""
+    """The path, the query and the route."""
     return url[url.index("/", 8) :]
 
 
@@ -101,7 +116,7 @@ def name_of(url: str) -> str:
 
 def folder_of(url: str) -> str:
     """The folder that a seed stands for: `/docs/` for `/docs`, `/docs/` and `/docs/a.html`."""
-    path = path_of(url).partition("?")[0]
+    path = path_of(without_fragment(url)).partition("?")[0]
     folder, _, name = path.rpartition("/")
     is_file = re.search(r"\.[a-z][a-z0-9]{1,4}$", name, re.IGNORECASE)
     return folder + "/" if is_file or not name else path + "/"
@@ -130,7 +145,7 @@ class Scope:
     def admits_path(self, url: str, host: str) -> bool:
         if self.folder == "/" or host != self.host:
             return True
-        return (path_of(url).partition("?")[0] + "/").startswith(self.folder)
+        return (path_of(without_fragment(url)).partition("?")[0] + "/").startswith(self.folder)
 
 
 def matcher(patterns: Iterable[Pattern]) -> Matcher:
@@ -144,7 +159,7 @@ def matcher(patterns: Iterable[Pattern]) -> Matcher:
             tests.append(pattern)
         elif pattern.startswith("re:"):
             tests.append(re.compile(pattern[3:]).search)
-        elif "*" not in pattern and (url := normalize(pattern)):
+        elif "*" not in pattern and (url := normalize(pattern, routes=True)):
             exact.add(url)
         else:
             tests.append(_glob(pattern))
@@ -155,10 +170,11 @@ def _glob(pattern: str) -> Matcher:
     # Written as a user reads it (`/café/*`), compared as it is sent (`/caf%C3%A9/x`).
     whole_url = pattern.lower().startswith(WEB_SCHEMES)
     if whole_url:
-        pattern = normalize(pattern) or pattern
+        pattern = normalize(pattern, routes=True) or pattern
     else:
         lead = "" if pattern.startswith("/") else "/"
-        pattern = path_of(normalize(f"http://host{lead}{pattern}") or "http://host/")
+        url = normalize(f"http://host{lead}{pattern}", routes=True)
+        pattern = path_of(url or "http://host/")
         if pattern.startswith("/*") and lead:
             pattern = pattern[1:]
     first, *middle = pattern.split("*")

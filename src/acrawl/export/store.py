@@ -138,8 +138,8 @@ class PageStore:
         for line in lines:
             counts["lines"] += 1
             has_page = _holds_page(line) and self._add_page(crawl, line)
-            if has_page or (line.skipped == "duplicate" and urls.normalize(place_of(line))):
-                owner = (crawl, urls.normalize(place_of(line)), owner_of(line))
+            if has_page or (line.skipped == "duplicate" and _url_of(line)):
+                owner = (crawl, _url_of(line), owner_of(line))
                 self.db.execute("INSERT OR IGNORE INTO owners VALUES (?, ?, ?)", owner)
             answered = [(crawl, url) for url in _answered(line, has_page)]
             self.db.executemany("INSERT OR IGNORE INTO answered VALUES (?, ?)", answered)
@@ -152,7 +152,7 @@ class PageStore:
         if self._needs_markdown and text is _NULL:
             _check_markdown(line)
             return False
-        if not (url := urls.normalize(place_of(line))):
+        if not (url := _url_of(line)):
             return False
         title = line.title and line.title[:MAX_LABEL]
         facts = (url, title, line.description, line.lang, line.author, line.published)
@@ -202,6 +202,10 @@ class PageStore:
     def size(self) -> int:
         """The bytes of all bodies."""
         return self._size
+
+
+def _url_of(line: Line) -> str | None:
+    return urls.normalize(place_of(line), routes=True)
 
 
 def _first_filled(*values: Raw) -> Raw:

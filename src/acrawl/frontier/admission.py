@@ -80,6 +80,8 @@ class Admission:
 
     def forbids(self, url: str) -> str | None:
         """Why the user wants no request for this URL, however it is reached."""
+        if "#" in url and (reason := self.forbids(urls.without_fragment(url))):
+            return reason  # a view needs its page
         if self._excluded and self._excluded(url):
             return "excluded"
         if not self.has_credentials:

@@ -11,6 +11,7 @@ class LinkChecks:
     def __init__(self, config: Config) -> None:
         self.are_on = config.checks_links
         self._any_host = config.check_links
+        self._keeps_routes = config.renders
         self._waiting: dict[str, Provenance] = {}
         self._with_fragments: set[str] = set()
 
@@ -19,10 +20,10 @@ class LinkChecks:
 
     def add(self, link: str, found: Provenance) -> None:
         """A link with a fragment needs its page's body, for the ids."""
-        url, _, fragment = link.partition("#")
+        url = urls.without_fragment(link, self._keeps_routes)
         if self._any_host or (self.are_on and found.seed.scope.admits_host(urls.host_of(url))):
             self._waiting.setdefault(url, found)
-            if fragment:
+            if link.removesuffix("#") != url:
                 self._with_fragments.add(url)
 
     def take(self) -> Iterator[tuple[str, Provenance]]:

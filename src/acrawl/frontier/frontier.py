@@ -250,10 +250,13 @@ class Frontier:
             provenance=provenance,
             reserved=not self._limits.are_set or found is None or self._is_past_limits(url, found),
         )
+        if "#" in url:
+            request.set_address(url)
         if found is None:
             self._waiting_seeds -= 1
             first, *others = spellings(url, url in self._bare_seeds, self._config.upgrade_https)
-            request.target, request.fallbacks = first, tuple(others)
+            request.set_address(first)
+            request.fallbacks = tuple(others)
         _hide_offsite_check(request)
         return request
 
@@ -291,7 +294,8 @@ class Frontier:
     def fall_back(self, request: PageRequest) -> None:
         """Try the seed's next spelling. A bare seed's line takes the one that is tried last."""
         url, request.fallbacks = request.fallbacks[0], request.fallbacks[1:]
-        request.target, request.retries, request.response = url, 0, None
+        request.set_address(url)
+        request.retries, request.response = 0, None
         request.site.drop_to_http()
         if url not in self._known.seen:
             self._known.see(url)
@@ -301,14 +305,15 @@ class Frontier:
     def redirect(self, request: PageRequest, response: Response) -> None:
         """Queue the request again: for the redirect's target, or with the reason not to follow."""
         assert response.status is not None
-        request.redirects += ({"url": request.target, "status": response.status},)
+        request.redirects += ({"url": request.address, "status": response.status},)
         request.response = redirects.refusal(request, response, self._config, self._admission)
         is_queued = False
         if request.response is None and (target := response.location(request.target)):
             request.last_redirect, request.fallbacks = response, ()
             request.retarget(target)
+            request.route = response.route_after(request.route) if self._config.renders else ""
             _hide_offsite_check(request)
-            is_queued = target != request.url and target in self._known.seen
+            is_queued = request.address != request.url and request.address in self._known.seen
         # Behind the target's own entry, so that content lands under its own URL.
         self._queues.put_back(request, last=is_queued)
 

@@ -21,7 +21,8 @@ def refusal(
         return replace(response, skipped="offsite_redirect", detail=detail)
     if not config.max_redirects:
         return replace(response, skipped="redirect", detail=f"It redirects to {target}")
-    if reason := _why_left_out(request, target, admission):
+    route = response.route_after(request.route) if config.renders else ""
+    if reason := _why_left_out(request, target + route, admission):
         detail = f"It redirects to a URL that is left out: {REASONS[reason]}."
         return replace(response, skipped="excluded", detail=detail)
     if len(request.redirects) > config.max_redirects:

@@ -42,7 +42,7 @@ def spellings(url: str, is_bare: bool, upgrade_https: bool) -> list[str]:
     is_named = "." in name and is_private(name) is None
     if is_bare:
         twin = [f"https://www.{rest}"] if is_named and not name.startswith("www.") else []
-        return [url, *twin, urls.normalize(f"http://{rest}") or url]
+        return [url, *twin, urls.normalize(f"http://{rest}", routes=True) or url]
     has_port = not rest.startswith(name + "/")
     return (
         [f"https://{rest}", url] if url.startswith("http:") and is_named and not has_port else [url]

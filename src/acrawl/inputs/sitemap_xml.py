@@ -40,7 +40,7 @@ class Listing(NamedTuple):
     problem: str | None = None
 
 
-def read_sitemap(body: bytes, url: str, room: float = MAX_SIZE) -> Listing:
+def read_sitemap(body: bytes, url: str, room: float = MAX_SIZE, routes: bool = False) -> Listing:
     """`room` bounds the URLs, which can be far longer than the text that they come from."""
     try:
         body = _unpacked(body)
@@ -55,7 +55,7 @@ def read_sitemap(body: bytes, url: str, room: float = MAX_SIZE) -> Listing:
     else:
         hrefs = (line[1] for line in _LINE.finditer(text) if not is_cut or line.end() < len(text))
     listed = []
-    for found in filter(None, (urls.resolve(url, href) for href in hrefs if href.strip())):
+    for found in filter(None, (urls.resolve(url, href, routes) for href in hrefs if href.strip())):
         if (room := room - len(found) - _URL_COST) < 0:
             break
         listed.append(found)

@@ -54,7 +54,7 @@ class UserFetcher:
         if self._is_for_login(request.url):
             return response
         if page != request.target:
-            request.redirects += ({"url": request.target, "status": response.status or 0},)
+            request.redirects += ({"url": request.address, "status": response.status or 0},)
         await self._tell(request)
         detail = "A login page came in place of the page."
         return replace(response, body=None, skipped="stand_in", detail=detail)

@@ -197,7 +197,8 @@ class Session:
         if isinstance(request, PageRequest) and request.redirects:
             first = request.redirects[0]["url"]
             if urls.host_of(first) == request.host:
-                request.target, request.redirects, request.last_redirect = first, (), None
+                request.set_address(first)
+                request.redirects, request.last_redirect = (), None
         request.site.jar = self._site.jar
         self._requests.stats.requests += 1
         return await self._requests.send(request)

@@ -117,6 +117,13 @@ class Response(Struct, frozen=True):
         target = urls.join(base, "".join(escaped))
         return target and urls.without_login(target.partition("#")[0])
 
+    def route_after(self, route: str) -> str:
+        """The route at a redirect's target. As in a browser, it stays unless another is named."""
+        location = self.header("Location") or ""
+        return (
+            urls.route_of(urls.join("http://host/", location) or "") if "#" in location else route
+        )
+
 
 def header_text(value: str) -> str:
     return value.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
@@ -181,6 +188,17 @@ class PageRequest(Request, kw_only=True):
     last_redirect: Response | None = None
     #: Other spellings of a seed, such as http for https, to try if `target` cannot be reached.
     fallbacks: tuple[str, ...] = ()
+    #: The view of `target` that a browser is to show, such as `#/care`.
+    route: str = ""
+
+    @property
+    def address(self) -> str:
+        """`target` with its route, which is how lines name it."""
+        return self.target + self.route
+
+    def set_address(self, url: str) -> None:
+        self.target, mark, fragment = url.partition("#")
+        self.route = mark + fragment
 
 
 class InternalRequest(Request, kw_only=True):

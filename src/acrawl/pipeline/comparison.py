@@ -210,8 +210,9 @@ class ComparisonStage:
                 and signature(theirs) not in known
             )
             is_wanted = is_other and self._frontier.wants(url, draft.request.provenance.seed.url)
-            if is_wanted and await self._robots.allows(url, draft.request.site):
-                return url
+            page = urls.without_fragment(url)
+            if is_wanted and await self._robots.allows(page, draft.request.site):
+                return page
         return None
 
     # Whether a page's own content is the same

@@ -92,16 +92,16 @@ def text_of(response: Response) -> str:
 def fetch_info(request: PageRequest, response: Response, max_depth: int | None) -> FetchInfo:
     """How a page was fetched, from the last response that its request got."""
     provenance, answer = request.provenance, response
-    final_url, redirect_to = request.target, None
+    final_url, redirect_to = request.address, None
     if response.sent_at is None and response.skipped != "duplicate":
         # `target` was not requested, so the line ends with the redirect that led to it, if any.
         final_url = request.redirects[-1]["url"] if request.last_redirect else request.url
         if request.last_redirect:
-            answer, redirect_to = request.last_redirect, request.target
+            answer, redirect_to = request.last_redirect, request.address
     elif request.redirects:
         redirect_to = response.location(request.target)
         if response.skipped == "stand_in":  # this line is not the login page's own
-            redirect_to = redirect_to or request.target
+            redirect_to = redirect_to or request.address
     detail = response.detail
     if provenance.source == "check" and request.anonymous and response.status in (403, 429):
         detail = f"Unverified: the server answered {response.status}, as many do to crawlers."

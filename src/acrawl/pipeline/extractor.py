@@ -26,7 +26,13 @@ class Extractor:
     def is_closed(self) -> bool:
         return self._tasks.ended.done()
 
-    def submit(self, url: str, response: Response, done: Callable[[Extracted], None]) -> None:
+    def submit(
+        self,
+        url: str,
+        response: Response,
+        done: Callable[[Extracted], None],
+        sent_in: str | None = None,
+    ) -> None:
         """Call `done`, now or later, with what the response's body holds."""
 
         def deliver(extracted: Extracted) -> None:
@@ -37,15 +43,15 @@ class Extractor:
             except Exception as error:  # the pool that calls this serves other crawls too
                 self._tasks.end(error)
 
-        self._pool.submit(_input_of(url, response), self, deliver)
+        self._pool.submit(_input_of(url, response, sent_in), self, deliver)
 
-    async def extract(self, url: str, response: Response) -> Extracted:
+    async def extract(self, url: str, response: Response, sent_in: str | None = None) -> Extracted:
         extracted: asyncio.Future[Extracted] = asyncio.get_running_loop().create_future()
-        self.submit(url, response, extracted.set_result)
+        self.submit(url, response, extracted.set_result, sent_in)
         return await extracted
 
 
-def _input_of(url: str, response: Response) -> ExtractInput:
+def _input_of(url: str, response: Response, sent_in: str | None) -> ExtractInput:
     reader = reader_of(response.content_type)
     assert response.body is not None
     assert reader is not None
@@ -53,4 +59,4 @@ def _input_of(url: str, response: Response) -> ExtractInput:
     if "X-Robots-Tag" in response.headers:
         robots_header = "\n".join(filter(str.isascii, response.headers.getall("X-Robots-Tag")))
     content_type, refresh = response.header("Content-Type"), response.header("Refresh")
-    return ExtractInput(response.body, url, content_type, reader, robots_header, refresh)
+    return ExtractInput(response.body, url, content_type, reader, robots_header, refresh, sent_in)

@@ -40,7 +40,10 @@ class _Result(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class HandlerStage:
-    def __init__(self, handlers: Mapping[urls.Pattern, Handler], stats: Stats) -> None:
+    def __init__(
+        self, handlers: Mapping[urls.Pattern, Handler], stats: Stats, keeps_routes: bool
+    ) -> None:
+        self._keeps_routes = keeps_routes
         self._stats = stats
         self._handlers = [(urls.matcher([pattern]), call) for pattern, call in handlers.items()]
 
@@ -62,7 +65,8 @@ class HandlerStage:
             if (handler := next(matching, None)) is None:
                 return {}
             result = handler(url, page, Context(kind=parent[0], data=deepcopy(parent[1])))
-            return _checked(await result if inspect.isawaitable(result) else result, url)
+            result = await result if inspect.isawaitable(result) else result
+            return _checked(result, url, self._keeps_routes)
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             if (task := asyncio.current_task()) and task.cancelling():  # the crawl is ending
                 raise asyncio.CancelledError from None
@@ -70,7 +74,7 @@ class HandlerStage:
             return {"handler_error": message.encode("utf-8", "replace").decode()}
 
 
-def _checked(result: Any, url: str) -> Record:
+def _checked(result: Any, url: str, routes: bool) -> Record:
     if result is None:
         return {}
     if not isinstance(result, Mapping):
@@ -81,7 +85,7 @@ def _checked(result: Any, url: str) -> Record:
     # Through JSON, so that children see the same context with and without a resume in between.
     found = msgspec.json.decode(msgspec.json.encode(result), type=_Result)
     if found.follow is not None:
-        links = (urls.resolve(url, link) for link in found.follow)
+        links = (urls.resolve(url, link, routes) for link in found.follow)
         found.follow = list(dict.fromkeys(filter(None, links)))
     return msgspec.structs.asdict(found)
 

@@ -63,7 +63,7 @@ class Pipeline:
             self._after_extraction(draft, size, self.extractor.blank)
         else:
             done = partial(self._after_extraction, draft, size)
-            self.extractor.submit(request.target, response, done)
+            self.extractor.submit(request.address, response, done)
 
     def _after_extraction(self, draft: Draft, size: int, extracted: Extracted) -> None:
         draft.fill(extracted)

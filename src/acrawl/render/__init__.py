@@ -1,5 +1,5 @@
 """Running pages in Chromium.
 
-The browser has no network. It is handed the document that the crawl fetched, and whatever it asks
-for after that is an errand of the crawl, so that every rule for requests holds for it too.
+The browser has no network. It is handed the document that the crawl fetched. The crawl intercepts
+and makes each further request, so that its rate limits, robots.txt and other rules apply to them.
 """

@@ -1,4 +1,4 @@
-"""A client's Chromium: finding it, starting it on first need, and lending its tabs."""
+"""A client's Chromium: finding it, starting it on first need, and pooling its tabs."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-TABS = 8
-#: Seconds for a tab to close by itself.
-CLOSING = 5.0
+MAX_TABS = 8
+#: How long to wait for a tab to close, in seconds.
+CLOSE_TIMEOUT = 5.0
 
 PROGRAMS = (
     # The headless shell has no windows to keep up, and so takes far less CPU for a page.
@@ -71,7 +71,7 @@ NO_BROWSER = (
 
 
 def find_program(named: Path | None) -> str | None:
-    """None leaves it to the Chromium that Playwright has downloaded, if it has."""
+    """The path of Chromium. None means the one from `playwright install`, if that exists."""
     with needs_extra("render"):
         importlib.import_module("playwright")
     if named is None:
@@ -87,11 +87,11 @@ class Browser:
         self._starting = asyncio.Lock()
         self._chromium: Chromium | None = None
         self._running = AsyncExitStack()
-        self._places = asyncio.Semaphore(TABS)
-        #: Each with the crawl that used it, the longest idle first.
+        self._tab_slots = asyncio.Semaphore(MAX_TABS)
+        #: Each idle tab to the crawl that last used it, the longest idle first.
         self._idle: dict[Tab, object] = {}
-        self._lent = 0
-        self._chores: set[asyncio.Task[Any]] = set()
+        self._in_use = 0
+        self._shielded: set[asyncio.Task[Any]] = set()
 
     @property
     def is_running(self) -> bool:
@@ -99,12 +99,12 @@ class Browser:
 
     async def start(self) -> Chromium:
         """The running browser. Raises InputError if it does not start."""
-        return await self._finish(self._start())
+        return await self._shield(self._start())
 
-    async def _finish(self, chore: Coroutine[Any, Any, T]) -> T:
+    async def _shield(self, work: Coroutine[Any, Any, T]) -> T:
         """A caller that is cancelled must not leave a process half started or half closed."""
-        self._chores.add(task := asyncio.create_task(chore))
-        task.add_done_callback(self._chores.discard)
+        self._shielded.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._shielded.discard)
         return await asyncio.shield(task)
 
     async def _start(self) -> Chromium:
@@ -135,22 +135,22 @@ class Browser:
 
     @asynccontextmanager
     async def tab(self, crawl: object, site: SiteSession, user_agent: str) -> AsyncIterator[Tab]:
-        """A tab that has shown no other site. It is kept for the next page if it stays sound."""
-        async with self._places:
-            self._lent += 1
+        """A tab that has shown no other site. It is kept for the next page, unless it fails."""
+        async with self._tab_slots:
+            self._in_use += 1
             tab = None
             try:
-                tab = self._take(site) or await self._open(site, user_agent)
+                tab = self._take_idle(site) or await self._open(site, user_agent)
                 yield tab
             finally:
-                self._lent -= 1
-                if tab and tab.is_sound:
+                self._in_use -= 1
+                if tab and tab.is_reusable:
                     self._idle[tab] = crawl
                 elif tab:
                     await self._close_tabs([tab])
 
-    def _take(self, site: SiteSession) -> Tab | None:
-        if tab := next((tab for tab in self._idle if tab.is_sound and tab.site is site), None):
+    def _take_idle(self, site: SiteSession) -> Tab | None:
+        if tab := next((tab for tab in self._idle if tab.is_reusable and tab.site is site), None):
             del self._idle[tab]
         return tab
 
@@ -158,7 +158,7 @@ class Browser:
         chromium = await self.start()
         from acrawl.render.tab import Tab
 
-        if self._idle and len(self._idle) + self._lent > TABS:
+        if self._idle and len(self._idle) + self._in_use > MAX_TABS:
             await self._close_tabs([next(iter(self._idle))])
         return await Tab.open(chromium, site, user_agent)
 
@@ -168,7 +168,7 @@ class Browser:
     async def _close_tabs(self, tabs: list[Tab]) -> None:
         for tab in tabs:
             self._idle.pop(tab, None)
-        await self._finish(_close_all(tabs))
+        await self._shield(_close_all(tabs))
 
     async def _stop(self) -> None:
         """Playwright's driver takes the browser with it, also when this process is killed."""
@@ -178,22 +178,22 @@ class Browser:
             await self._running.aclose()
 
     async def close(self) -> None:
-        await asyncio.gather(*self._chores, return_exceptions=True)
+        await asyncio.gather(*self._shielded, return_exceptions=True)
         await self._stop()
 
 
 async def _close_all(tabs: list[Tab]) -> None:
-    # What has crashed needs no closing.
-    closings = (asyncio.wait_for(tab.close(), CLOSING) for tab in tabs)
+    # Closing a crashed tab raises an error, which does not matter.
+    closings = (asyncio.wait_for(tab.close(), CLOSE_TIMEOUT) for tab in tabs)
     await asyncio.gather(*closings, return_exceptions=True)
 
 
 def _cause(message: str) -> str:
-    """The telling line of Playwright's long report."""
+    """The line of Playwright's long launch error that names the cause."""
     if re.search(r"sandboxing failed|No usable sandbox", message):
         return "it has no usable sandbox here. On Debian: apt install chromium-sandbox"
-    if said := re.findall(r"\[err\] (.+)", message):
-        return str(said[-1])
+    if errors := re.findall(r"\[err\] (.+)", message):
+        return str(errors[-1])
     first = message.partition("\n")[0].removeprefix("BrowserType.launch: ")
     return "it ended at once." if "has been closed" in first else first
 
@@ -209,7 +209,7 @@ class Browsers:
 
     @property
     def pids(self) -> list[int]:
-        """Those of the drivers and all that they have started."""
+        """The process ids of Playwright's drivers and of their browsers."""
         if not any(browser.is_running for browser in self._by_program.values()):
             return []
         import psutil

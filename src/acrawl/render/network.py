@@ -1,4 +1,4 @@
-"""What a browser asks for, fetched under the crawl's own rules."""
+"""Making the browser's requests, under the crawl's own rules."""
 
 import asyncio
 from collections import Counter
@@ -16,17 +16,17 @@ from acrawl.net.messages import Response, SiteSession
 from acrawl.scheduling.internal import InternalRequests
 from acrawl.scheduling.robots import Robots
 
-#: What one page may ask for: in all, at once, and in multiples of `max_size`.
+#: Limits for one page: its requests in all and at once, and its bytes as a multiple of `max_size`.
 MAX_REQUESTS = 500
-MAX_AT_ONCE = 6
-MAX_SIZES = 5
+MAX_CONCURRENT = 6
+MAX_SIZE_FACTOR = 5
 #: Bytes of scripts and styles that a crawl keeps.
 ASSET_CACHE_SIZE = 64 * 2**20
 
 ASSETS = ("Script", "Stylesheet")
-_KINDS = (*ASSETS, "XHR", "Fetch", "Preflight", "Other")
-_READING = ("GET", "HEAD", "OPTIONS")
-#: The crawl has its own word on these.
+_ALLOWED_TYPES = (*ASSETS, "XHR", "Fetch", "Preflight", "Other")
+_SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+#: Prefixes of the headers that the crawl sets itself. The browser's are dropped.
 _OWN_HEADERS = (
     *("cookie", "user-agent", "accept-encoding", "accept-language", "content-length"),
     *("sec-ch-", "if-"),
@@ -35,11 +35,8 @@ _OWN_HEADERS = (
 
 @dataclass(frozen=True)
 class BrowserRequest:
-    """A request of the browser's."""
-
     url: str
-    #: Chromium's resource type.
-    kind: str
+    resource_type: str
     method: str
     headers: Mapping[str, str]
     data: bytes | None
@@ -47,31 +44,31 @@ class BrowserRequest:
     @property
     def may_bring_content(self) -> bool:
         # Sites read through POST too. The other methods only change things.
-        is_read = self.method in (*_READING, "POST") and self.kind in _KINDS
-        # Icons, endless streams and prefetches hide among the kinds that are needed.
-        is_aside = self.headers.get("Accept", "").startswith(("image/", "text/event-stream"))
-        return is_read and not is_aside and "Sec-Purpose" not in self.headers
+        is_read = self.method in (*_SAFE_METHODS, "POST") and self.resource_type in _ALLOWED_TYPES
+        # Icons, endless streams and prefetches have the same resource types as what is needed.
+        is_unneeded = self.headers.get("Accept", "").startswith(("image/", "text/event-stream"))
+        return is_read and not is_unneeded and "Sec-Purpose" not in self.headers
 
 
 class AssetCache:
-    """Scripts and styles, so that a host's rate is spent on pages. The least used go first."""
+    """Scripts and styles, so that a host's rate is spent on pages. It is an LRU cache."""
 
     def __init__(self) -> None:
-        self.responses: LRUCache[tuple[str, str], Response] = LRUCache(ASSET_CACHE_SIZE, _weight)
+        self.responses: LRUCache[tuple[str, str], Response] = LRUCache(ASSET_CACHE_SIZE, _size_of)
         #: One request serves all tabs that wait for a URL.
         self.locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     def put(self, key: tuple[str, str], response: Response) -> None:
         is_final = response.status and not response.temporary
-        if is_final and may_be_kept(response) and _weight(response) <= ASSET_CACHE_SIZE:
+        if is_final and is_storable(response) and _size_of(response) <= ASSET_CACHE_SIZE:
             self.responses[key] = response
 
 
-def may_be_kept(response: Response) -> bool:
+def is_storable(response: Response) -> bool:
     return "no-store" not in response.headers.get("Cache-Control", "")
 
 
-def _weight(response: Response) -> int:
+def _size_of(response: Response) -> int:
     return len(response.body or b"") + 2048 + sum(map(len, response.headers.values()))
 
 
@@ -88,9 +85,9 @@ class Network:
 
     async def get(self, request: BrowserRequest, site: SiteSession) -> Response | None:
         """None where the request is not sent. The browser follows a redirect by asking again."""
-        if request.kind not in ASSETS or request.method != "GET":
+        if request.resource_type not in ASSETS or request.method != "GET":
             return await self._send(request, site)
-        # An answer may depend on a site's cookies and secrets, and on what it may reach.
+        # Cached for each site, since a response may depend on its cookies and permissions.
         key = (site.host, request.url)
         async with self.assets.locks.setdefault(key, asyncio.Lock()):
             response = self.assets.responses.get(key)
@@ -112,11 +109,11 @@ class Network:
             redirects=0,
             method=request.method,
             data=request.data,
-            headers=_passed_on(request.headers),
-            max_retries=config.retries if request.method in _READING else 0,
+            headers=_forwarded(request.headers),
+            max_retries=config.retries if request.method in _SAFE_METHODS else 0,
             # The cache goes by the URL alone.
             cacheable=request.method == "GET" and "Range" not in request.headers,
-            # A dead advertiser is not worth waiting for.
+            # A third party that is down, such as an ad server, is not worth retrying.
             fail_fast=urls.host_of(url) != site.host,
         )
         if response.truncated:
@@ -131,7 +128,7 @@ class Network:
         return self.internal.peek(host) is not None
 
 
-def _passed_on(headers: Mapping[str, str]) -> dict[str, str]:
+def _forwarded(headers: Mapping[str, str]) -> dict[str, str]:
     return {
         name: value
         for name, value in headers.items()
@@ -139,30 +136,30 @@ def _passed_on(headers: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-class Traffic:
+class PageNetwork:
     """One page's use of the network, within a page's limits."""
 
     def __init__(self, network: Network, site: SiteSession) -> None:
         self._network = network
         self._site = site
-        self._at_once = asyncio.Semaphore(MAX_AT_ONCE)
-        self._hosts: Counter[str] = Counter()
+        self._slots = asyncio.Semaphore(MAX_CONCURRENT)
+        self._open_by_host: Counter[str] = Counter()
         self._requests_left = MAX_REQUESTS
-        self._bytes_left = MAX_SIZES * network.config.max_size
+        self._bytes_left = MAX_SIZE_FACTOR * network.config.max_size
 
     @property
-    def is_queueing(self) -> bool:
-        """Whether it waits for a host's rate limit, which is no fault of the page's."""
-        return any(map(self._network.has_queue, +self._hosts))
+    def is_rate_limited(self) -> bool:
+        """Whether a request waits for its host's rate limit. That time is not the page's."""
+        return any(map(self._network.has_queue, +self._open_by_host))
 
     async def get(self, request: BrowserRequest) -> Response | None:
-        """A whole response, or None."""
+        """The response, or None if the request is refused, fails or is cut short."""
         if not request.may_bring_content:
             return None
         self._requests_left -= 1
         if self._requests_left < 0:
             return None
-        async with self._at_once:
+        async with self._slots:
             response = await self._get(request) if self._bytes_left > 0 else None
         if response is None:
             return None
@@ -172,8 +169,8 @@ class Traffic:
 
     async def _get(self, request: BrowserRequest) -> Response | None:
         host = urls.host_of(request.url)
-        self._hosts[host] += 1
+        self._open_by_host[host] += 1
         try:
             return await self._network.get(request, self._site)
         finally:
-            self._hosts[host] -= 1
+            self._open_by_host[host] -= 1

@@ -1,4 +1,4 @@
-"""What came of rendering a page."""
+"""The result of rendering a page."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ class Rendered:
     truncated: bool = False
     #: One sentence on what went wrong.
     problem: str | None = None
-    #: The problem may be another page's doing.
+    #: Another page may have caused the problem, as by crashing the browser.
     may_retry: bool = False
-    #: The URL that a script went to.
-    left_for: str | None = None
+    #: Where a script or a meta refresh navigated to, with its fragment.
+    navigated_to: str | None = None

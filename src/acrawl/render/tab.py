@@ -14,7 +14,7 @@ import msgspec
 from playwright.async_api import Browser, BrowserContext, CDPSession
 
 from acrawl.net.messages import SiteSession
-from acrawl.render.cookies import Cookies
+from acrawl.render.cookies import CookieSync
 
 Event = dict[str, Any]
 EVENTS = (
@@ -26,25 +26,28 @@ EVENTS = (
 
 
 class ScriptError(Exception):
-    """The page has broken what the functions of page.js stand on."""
+    """A function of page.js threw, as when the page has overwritten a built-in that it needs."""
 
 
 @cache
 def _script() -> str:
-    return files("acrawl.render").joinpath("page.js").read_text("utf-8")
+    folder = files("acrawl.render")
+    code = "\n".join((folder / name).read_text("utf-8") for name in ("scrolling.js", "page.js"))
+    return f"(() => {{\n{code}\n}})();"
 
 
 class Tab:
     def __init__(self, context: BrowserContext, session: CDPSession, site: SiteSession) -> None:
         self.site = site
-        self.cookies = Cookies(site.jar)
-        self.frame = ""
-        #: How many pages it has shown.
-        self.uses = 0
-        #: False from the start of a page until its good end.
+        self.cookies = CookieSync(site.jar)
+        self.main_frame_id = ""
+        #: How many pages it has loaded.
+        self.pages_loaded = 0
+        #: False while it has a page, and for good once a page has failed in it.
         self.is_free = True
-        self.gone: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        #: Who hears each of the events.
+        #: Done once the tab has crashed or closed.
+        self.closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        #: The current page's handler for each of `EVENTS`.
         self.listeners: Mapping[str, Callable[[Event], None]] = {}
         self._context = context
         self._session = session
@@ -62,8 +65,8 @@ class Tab:
             await context.add_init_script(_script())
             page = await context.new_page()
             tab = cls(context, await context.new_cdp_session(page), site)
-            page.on("crash", tab._note_gone)
-            page.on("close", tab._note_gone)
+            page.on("crash", tab._on_closed)
+            page.on("close", tab._on_closed)
             await tab._intercept()
         except BaseException:
             await context.close()
@@ -72,31 +75,31 @@ class Tab:
 
     async def _intercept(self) -> None:
         for name in EVENTS:
-            self._session.on(name, partial(self._tell, name))
+            self._session.on(name, partial(self._dispatch, name))
         tree, *_ = await asyncio.gather(
             self.send("Page.getFrameTree"),
             self.send("Network.enable", maxTotalBufferSize=0, maxResourceBufferSize=0),
             self.send("Fetch.enable"),
         )
-        self.frame = tree["frameTree"]["frame"]["id"]
+        self.main_frame_id = tree["frameTree"]["frame"]["id"]
 
-    def _tell(self, name: str, event: Event) -> None:
+    def _dispatch(self, name: str, event: Event) -> None:
         if listener := self.listeners.get(name):
             listener(event)
 
-    def _note_gone(self, _: object) -> None:
-        if not self.gone.done():
-            self.gone.set_result(None)
+    def _on_closed(self, _: object) -> None:
+        if not self.closed.done():
+            self.closed.set_result(None)
 
     @property
-    def is_sound(self) -> bool:
-        return self.is_free and not self.gone.done()
+    def is_reusable(self) -> bool:
+        return self.is_free and not self.closed.done()
 
     async def send(self, method: str, **params: Any) -> Event:
         return await self._session.send(method, params)
 
     async def call(self, function: str, *arguments: object) -> Any:
-        """What a function of page.js gives."""
+        """Call a function of page.js in the page, and return its result."""
         code = f"__acrawl.{function}(...{msgspec.json.encode(arguments).decode()})"
         answer = await self.send(
             "Runtime.evaluate", expression=code, awaitPromise=True, returnByValue=True

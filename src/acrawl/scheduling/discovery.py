@@ -158,11 +158,13 @@ class Discovery:
             why = response.detail or "Its redirects lead nowhere."
             self._warn(f"The sitemap {url} could not be read. {why}")
             return True
-        listing = await asyncio.to_thread(sitemap_xml.read_sitemap, response.body, url)
+        listing = await asyncio.to_thread(
+            sitemap_xml.read_sitemap, response.body, url, routes=self.config.renders
+        )
         if listing.problem:
             self._warn(f"The sitemap {url} is incomplete. {listing.problem}")
         for sitemap in listing.sitemaps:
-            self._add_sitemap(sources, sitemap, nesting + 1)
+            self._add_sitemap(sources, urls.without_fragment(sitemap), nesting + 1)
         for start in range(0, len(listing.pages), _BATCH):
             self._add_pages(listing.pages[start : start + _BATCH], sources.seed, url)
             await asyncio.sleep(0)

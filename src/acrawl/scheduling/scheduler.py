@@ -115,7 +115,8 @@ class Scheduler:
                 self.frontier.drop(request, "outage")
                 continue
             if self.stand_in and request.response is None:
-                request.response = self.frontier.duplicate(request.target) or self.stand_in(request)
+                duplicate = self.frontier.duplicate(request.address)
+                request.response = duplicate or self.stand_in(request)
             if request.response is None:
                 if (rules := self.robots.rules_for(host, request)) is None:
                     host.next_page = request
@@ -130,8 +131,8 @@ class Scheduler:
         return None
 
     def _refusal(self, host: HostState, request: PageRequest, rules: Rules) -> Response | None:
-        url = request.target
-        return self.frontier.duplicate(url) or rules.refusal(url) or _closed(host)
+        duplicate = self.frontier.duplicate(request.address)
+        return duplicate or rules.refusal(request.target) or _closed(host)
 
     def _hand_out(self, host: HostState, request: Request) -> None:
         if request is host.next_page:

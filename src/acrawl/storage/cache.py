@@ -176,7 +176,8 @@ class Cache:
             self._note_outcome(request.target, has_failed=True)
         if info.error not in _LATE_ERRORS and info.status not in (404, 410):
             return
-        for place, url in enumerate([*(hop["url"] for hop in request.redirects), request.target]):
+        hops = (urls.without_fragment(hop["url"]) for hop in request.redirects)
+        for place, url in enumerate([*hops, request.target]):
             step = msgspec.structs.replace(
                 request, target=url, host=urls.host_of(url), redirects=request.redirects[:place]
             )

@@ -93,7 +93,10 @@ class PreviousCrawl:
         gone: set[str] = set()
         with temporary_folder_errors():
             for page in load(self._config.since):
-                if page.error != "invalid_url" and urls.normalize(page.url) == page.url:
+                if (
+                    page.error != "invalid_url"
+                    and urls.normalize(page.url, routes=True) == page.url
+                ):
                     self._add(page, wanted)
                     gone.update(gone_urls(page) if page.change != "unknown" else ())
                 yield

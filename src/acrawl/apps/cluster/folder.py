@@ -132,7 +132,9 @@ class Folder:
             for number in range(len(plan.groups)):
                 self.earlier(number).write_bytes(b"")
         for count, page in enumerate(load(earlier), 1):
-            host = urls.host_of(page.url) if urls.normalize(page.url) == page.url else ""
+            host = (
+                urls.host_of(page.url) if urls.normalize(page.url, routes=True) == page.url else ""
+            )
             if (site := owner(host, numbers, plan.subdomains)) in numbers:
                 batch[numbers[site]].append(page.to_json() + b"\n")
             if count % _BATCH == 0:

@@ -32,11 +32,11 @@ def seeds_of(cells: Iterable[str]) -> Iterator[str]:
     return (text for text in cells if _url_of(text))
 
 
-def _url_of(text: str) -> str | None:
+def _url_of(text: str, routes: bool = False) -> str | None:
     if _SECOND_URL.match(text):  # the two would parse as one, with a long path
         return None
     # `n/a`, `TBD` and `ann@example.com` would all parse as hosts.
-    url = None if urls.is_bare(text) and not is_address(text) else urls.seed_url(text)
+    url = None if urls.is_bare(text) and not is_address(text) else urls.seed_url(text, routes)
     return url and urls.without_login(url)
 
 
@@ -99,7 +99,7 @@ class Results:
     def _values(self, text: str) -> Values:
         if not text:
             return {"error": "invalid_url: This row has no URL."}
-        if (url := _url_of(text)) is None:
+        if (url := _url_of(text, self.columns.config.renders)) is None:
             if _SECOND_URL.match(text):
                 return {"error": "invalid_url: This cell has several URLs. Give each its own row."}
             return {"error": "invalid_url: This is not an http(s) URL or a domain."}

@@ -15,12 +15,17 @@ def decode(body: bytes, content_type: str | None) -> str:
     return html_to_unicode(content_type, _safe_to_sniff(body))[1]
 
 
+def encoding_of(body: bytes, content_type: str | None) -> str:
+    """The name of a page's codec."""
+    return html_encoding(content_type, _safe_to_sniff(body))
+
+
 def as_utf8(body: bytes, content_type: str | None) -> tuple[bytes, str]:
     """A page for the parser, and the codec that it came in. Most need no decoding at all.
 
     Invalid UTF-8 stays, since the parser replaces it wherever it is read.
     """
-    encoding = html_encoding(content_type, _safe_to_sniff(body))
+    encoding = encoding_of(body, content_type)
     if encoding == "utf-8":
         return body.removeprefix(BOM_UTF8), encoding
     return decode(body, f"text/html; charset={encoding}").encode("utf-8", "replace"), encoding

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import msgspec
 from selectolax.lexbor import LexborNode
@@ -49,12 +49,14 @@ class Document:
         url: str,
         refresh_header: str | None = None,
         encoding: str = "utf-8",
+        keeps_routes: bool = False,
     ) -> None:
         self.tree = parse_html(html)
         self.source = html
         self.url = url
         #: What relative URLs are resolved against.
-        self.base = url
+        self.base = urls.without_fragment(url)
+        self.keeps_routes = keeps_routes
         self._query_encoding = None if encoding.startswith("utf") else encoding
         #: Where each link, frame and refresh leads, as written but for `encoded`.
         self.hrefs: list[str] = []
@@ -86,7 +88,7 @@ class Document:
     def _note_base(self) -> None:
         for node in self.elements["base"]:
             if "href" in (attributes := node.attributes):
-                self.base = self.resolve(attributes["href"]) or self.url
+                self.base = self.resolve(attributes["href"]) or self.base
                 return
 
     def _note_anchors(self) -> None:
@@ -114,6 +116,20 @@ class Document:
     def resolve(self, href: str | None) -> str | None:
         """The http(s) URL that an attribute leads to, without its fragment."""
         return urls.resolve(self.base, self.encoded(href)) if href else None
+
+    def link(self, href: str | None) -> str | None:
+        """The page that an attribute leads to, with its route if those are kept."""
+        url = urls.resolve(self.base, self.encoded(href), self.keeps_routes) if href else None
+        if url and self.keeps_routes and "?id=" in urls.route_of(url):
+            # Docsify links to a heading of the view that is open as `#/guide?id=install`.
+            view, _, name = url.rpartition("?id=")
+            if urls.without_fragment(view, routes=True) == self.url and unquote(name) in self._ids:
+                return self.url
+        return url
+
+    @cached_property
+    def _ids(self) -> set[str | None]:
+        return {node.id for node in self.tree.css("[id]")}
 
     def encoded(self, href: str) -> str:
         """An href with its query escaped in the page's encoding, as a browser sends it."""

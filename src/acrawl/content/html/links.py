@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from acrawl.base import urls
 from acrawl.content.html.document import Document
 from acrawl.content.html.resolving import without_fragments
 
@@ -18,11 +19,13 @@ def find_links(doc: Document) -> tuple[list[str], list[str]]:
     They are in document order, but those that only a `link` element has come last.
     """
     related = [*_related_pages(doc)]
-    links = [*dict.fromkeys([*filter(None, doc.targets.values()), *related])]
+    has_routes = doc.keeps_routes and any(urls.route_of(href) for href in doc.hrefs if "#" in href)
+    targets = {href: doc.link(href or "#") for href in doc.hrefs} if has_routes else doc.targets
+    links = [*dict.fromkeys([*filter(None, targets.values()), *related])]
     if not doc.nofollow:
         return links, []
     plain = [href for place, href in enumerate(doc.hrefs) if place not in doc.nofollow]
-    followed = {*map(doc.targets.get, without_fragments(plain)), *related}
+    followed = {*map(targets.get, plain if has_routes else without_fragments(plain)), *related}
     return links, [url for url in links if url not in followed]
 
 
@@ -36,6 +39,6 @@ def _related_pages(doc: Document) -> Iterator[str]:
             continue
         is_page = attributes.get("type") in (None, "text/html", "application/xhtml+xml")
         is_copy = "alternate" in relations and "hreflang" not in attributes
-        url = doc.resolve(attributes.get("href")) if is_page and not is_copy else None
+        url = doc.link(attributes.get("href")) if is_page and not is_copy else None
         if url and url != doc.url:
             yield url

@@ -56,7 +56,7 @@ def _related(doc: Document) -> Record:
             into = related["hreflang"]
         else:
             continue
-        if url := doc.resolve(attributes.get("href")):
+        if url := doc.link(attributes.get("href")):
             into.setdefault(key, url)
     return related
 
@@ -80,7 +80,7 @@ def anchors(doc: Document) -> list[Anchor]:
     found: list[Anchor] = []
     for node in doc.tree.css("a[href],area[href]"):
         attributes = node.attributes
-        if url := doc.resolve(attributes.get("href") or "#"):
+        if url := doc.link(attributes.get("href") or "#"):
             image = node.css_first("img[alt]")
             label = attributes.get("aria-label") or (image or node).attributes.get("alt") or ""
             text = _one_line(node) or squeeze(label)

@@ -69,7 +69,7 @@ def _ids(doc: Document) -> dict[str, None]:
 def _link_texts(doc: Document, ids: dict[str, None]) -> dict[str, str]:
     """Each href to its first text, less those that plainly lead to a place on this page."""
     texts = dict.fromkeys(doc.hrefs, "")
-    if doc.base == doc.url:
+    if doc.base == urls.without_fragment(doc.url):
         for href in [href for href in texts if href[:1] == "#" and href[1:] in ids]:
             del texts[href]
     for node in doc.elements["anchors"]:

@@ -60,7 +60,7 @@ class Stripper:
 
     def _changes(self, page: str, links: Sequence[str]) -> dict[str, str]:
         """Each of a page's links that has such parameters, to its URL without them."""
-        candidates = [url for url in links if "=" in url]
+        candidates = [url.partition("#")[0] for url in links if "=" in url]
         if not candidates:
             return {}
         names = set(_PARAMETER.findall("#".join(candidates)))
@@ -77,7 +77,7 @@ stripper = lru_cache(maxsize=64)(Stripper)
 
 def _is_session(name: str, page: str, links: Sequence[str]) -> bool:
     origin = urls.origin_of(page) + "/"
-    own = [url for url in links if url.startswith(origin) and url != page]
+    own = {url.partition("#")[0] for url in links if url.startswith(origin) and url != page}
     paths = Counter(clean for url in own if (clean := _without(url, {name})) != url)
     is_everywhere = len(paths) > 1 and paths.total() >= SESSION_SHARE * len(own)
     return is_everywhere and max(paths.values()) <= MOST_VALUES_OF_A_PATH
