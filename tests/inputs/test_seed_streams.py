@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import itertools
 import json
+import signal
 
 import pytest
 from running import by_path, crawled, hanging, started, until
@@ -209,3 +210,22 @@ async def test_the_command_ends_at_its_page_limit_while_the_pipe_is_open(serve):
         process.stdin.write("".join(site.url(f"/{n}\n") for n in range(3)).encode())
         assert len((await process.stdout.read()).splitlines()) == 2
         assert (await process.stderr.read(), await process.wait()) == (b"", 0)
+
+
+async def test_ctrl_c_ends_a_crawl_that_waits_for_its_pipe(serve):
+    site = await serve({"*": links()})
+    async with started("-", "-q", stdin=-1) as process:
+        process.stdin.write(f"{site.url()}\n".encode())
+        await process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert (await process.stderr.read(), await process.wait()) == (b"Interrupted.\n", 130)
+
+
+async def test_a_url_that_learning_left_out_is_crawled_once_it_is_added(serve):
+    views = [f"/?sort={n}" for n in range(300)]
+    site = await serve({"*": links(*views)})
+    async with acrawl.crawl(site.url(), rate=0) as crawl:
+        await until(lambda: crawl.stats.left_out["low_yield"])
+        left = next(view for view in views if view not in site.paths)
+        crawl.add(site.url(left))
+        assert left in by_path([page async for page in crawl])
