@@ -43,7 +43,7 @@ def main():
         acrawl(f"run {url} --extract markdown,design,business -o {crawl} --overwrite")
         acrawl(f"sitemap {crawl} --format tree")
         acrawl(f"fetch {url}guides/brewing.html")
-        acrawl(f"report {crawl} -o {report} --overwrite")
+        acrawl(f"report {url} --exclude '/account/*' -o {report} --overwrite")
     print(f"\nThe records are in {crawl}. Open {report} in a browser.")
 
 

@@ -12,6 +12,7 @@ import msgspec
 from acrawl.base import urls
 from acrawl.base.errors import InputError
 from acrawl.base.linear_regex import linear_regex
+from acrawl.base.selectors import check_selector
 from acrawl.base.user_file import BACKSLASH_HINT, PlacedError, nearest, read_user_file
 from acrawl.base.wording import clipped
 
@@ -90,11 +91,9 @@ def url_matcher(kind: Kind) -> urls.Matcher:
 
 class _Checker:
     def __init__(self, linear: bool) -> None:
-        from acrawl.base.parser import parse_html
 
         self._linear = linear
         self._room = _MAX_PROGRAM
-        self._tree = parse_html("")
 
     def kinds(self, given: Any) -> tuple[Kind, ...]:
         example = 'expected a table for each kind of item, such as [product.fields] name = "h1"'
@@ -124,13 +123,12 @@ class _Checker:
         return tuple(listed)
 
     def _selector(self, given: Any, at: Keys) -> str | None:
-        from selectolax.lexbor import SelectolaxError
-
         if given is None:
             return None
+        css = _text(given, at)
         try:
-            self._tree.css_first(css := _text(given, at))
-        except SelectolaxError:
+            check_selector(css)
+        except ValueError:
             hints = [hint for sign, hint in _SELECTOR_HINTS.items() if re.search(sign, css)]
             problem = f"{clipped(css, 100)!r} is not a CSS selector"
             raise PlacedError(at, ". ".join([problem, *hints[:1]])) from None

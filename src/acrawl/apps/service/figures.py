@@ -33,7 +33,8 @@ def count_line(stats: Stats, line: bytes) -> FetchInfo | None:
     """Count a line of a crawl file. A damaged one is for the crawl to report."""
     with suppress(msgspec.DecodeError, UnicodeDecodeError):
         info = _decode(line)
-        stats.count(info, info.needs_js)
+        if info.skipped != "not_reached":  # such a line only carries an old page forward
+            stats.count(info, info.needs_js)
         stats.count_items(info.items)
         if info.change:
             stats.changes[info.change] += 1
