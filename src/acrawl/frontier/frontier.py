@@ -17,7 +17,7 @@ from acrawl.base.stats import Stats
 from acrawl.frontier import redirects
 from acrawl.frontier.admission import Admission
 from acrawl.frontier.known_urls import KnownUrls, Outlinks
-from acrawl.frontier.learning.host import HostLearner
+from acrawl.frontier.learning.backlog import Backlog
 from acrawl.frontier.learning.learners import Learners
 from acrawl.frontier.levels import Levels, joins_hosts
 from acrawl.frontier.limits import PageLimits
@@ -115,8 +115,8 @@ class Frontier:
 
     def _insist(self, url: str) -> bool:
         """Queue a URL if learning holds it back."""
-        learner = self._learners.get(host := urls.host_of(url))
-        entries = learner.insist(url) if learner else []
+        backlog = self._learners.backlog(host := urls.host_of(url))
+        entries = backlog.insist(url) if backlog else []
         for entry in entries:
             self._enqueue(host, entry)
         return bool(entries)
@@ -177,18 +177,18 @@ class Frontier:
     def close(self, host: str) -> None:
         """Forget a host that has run out. The URLs that learning still holds back are left out."""
         self._queues.close(host)
-        if learner := self._learners.close(host):
+        if backlog := self._learners.close(host):
             limit = self._limits.reached(host)
-            for url in learner.held_urls():
+            for url in backlog.held_urls():
                 self._known.leave_out(url, limit or "low_yield")
-            self._stats.add_low_yield(() if limit else learner.left_out())
+            self._stats.add_low_yield(() if limit else backlog.left_out())
 
     def has_run_out(self, host: str) -> bool:
         """Whether an open host has nothing queued, unfinished or still worth a request."""
         if not self._queues.has_run_out(host):
             return False
-        learner = self._learners.get(host)
-        return learner is None or not learner.has_more or self.is_full(host)
+        backlog = self._learners.backlog(host)
+        return backlog is None or not backlog.has_more or self.is_full(host)
 
     def is_full(self, host: str) -> bool:
         """Whether a page limit forbids another line for this host."""
@@ -218,9 +218,9 @@ class Frontier:
 
     def take(self, host: str) -> PageRequest | None:
         """The next request for an open host."""
-        learner = self._learners.get(host)
-        while item := self._queues.pop(host) or (learner and self._refill(host, learner)):
-            if isinstance(item, tuple) and learner and learner.holds(item):
+        backlog = self._learners.backlog(host)
+        while item := self._queues.pop(host) or (backlog and self._refill(host, backlog)):
+            if isinstance(item, tuple) and backlog and backlog.holds(item):
                 self._queues.finish(host)
                 continue
             request = self._new_request(host, *item) if isinstance(item, tuple) else item
@@ -230,9 +230,9 @@ class Frontier:
                 return request
         return None
 
-    def _refill(self, host: str, learner: HostLearner) -> Entry | PageRequest | None:
+    def _refill(self, host: str, backlog: Backlog) -> Entry | PageRequest | None:
         if not self.is_full(host):
-            for entry in learner.release(is_idle=self._queues.has_run_out(host)):
+            for entry in backlog.release(is_idle=self._queues.has_run_out(host)):
                 self._queues.add(host, entry)
         return self._queues.pop(host)
 
@@ -320,8 +320,8 @@ class Frontier:
     def drop(self, request: PageRequest, reason: str) -> None:
         """End a request without a line."""
         self._known.leave_out(request.url, reason)
-        if learner := self._learners.get(request.first_host):
-            learner.forget(request.url)
+        if backlog := self._learners.backlog(request.first_host):
+            backlog.forget(request.url)
         self._queues.finish(request.first_host)
 
     def finish(

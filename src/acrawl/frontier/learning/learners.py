@@ -6,6 +6,7 @@ from cachetools import LRUCache
 
 from acrawl.base.config import Config
 from acrawl.base.page import FetchInfo
+from acrawl.frontier.learning.backlog import Backlog
 from acrawl.frontier.learning.host import HostLearner
 from acrawl.frontier.learning.memory import Memory
 
@@ -31,14 +32,15 @@ class Learners:
         self._seen = seen
         self._memory = Memory()
         self._learners: dict[str, HostLearner] = {}
+        self._backlogs: dict[str, Backlog] = {}
         self._first_pages: LRUCache[str, list[_Page]] = LRUCache(KEPT_BYTES, _size)
 
     @property
     def held(self) -> int:
-        return sum(learner.held for learner in self._learners.values())
+        return sum(backlog.held for backlog in self._backlogs.values())
 
-    def get(self, host: str) -> HostLearner | None:
-        return self._learners.get(host)
+    def backlog(self, host: str) -> Backlog | None:
+        return self._backlogs.get(host)
 
     def note(
         self, host: str, info: FetchInfo, line: bytes, links: Sequence[str], new: Sequence[str]
@@ -55,9 +57,11 @@ class Learners:
             self._first_pages[host] = pages
             return
         learner = self._learners[host] = HostLearner(host, self._memory, self._seen, self._reorders)
+        self._backlogs[host] = learner.backlog
         for early in pages:
             learner.note(*early)
 
-    def close(self, host: str) -> HostLearner | None:
+    def close(self, host: str) -> Backlog | None:
         self._first_pages.pop(host, None)
-        return self._learners.pop(host, None)
+        self._learners.pop(host, None)
+        return self._backlogs.pop(host, None)
