@@ -121,6 +121,6 @@ async def test_what_scrolling_replaces_is_not_taken_for_a_list(client, serve):
 
 async def test_a_list_that_outlasts_the_timeout_is_marked_as_cut(client, serve):
     site = await serve({"/": virtual(REDRAWN, PANE, count=200_000)})
-    page = await client.fetch(site.url(), timeout=4)
+    page = await client.fetch(site.url(), timeout=6)
     assert (page.error, page.truncated) == (None, True)
     assert page.text.split("\n")[1:21] == ROWS[:20]

@@ -55,6 +55,7 @@ async def test_each_view_has_a_line_in_the_crawl_its_sitemap_and_its_exports(
     (folder,) = (tmp_path / "md").glob("127*")
     files = {path.relative_to(folder).as_posix() for path in folder.rglob("*.md")}
     assert files == {"index.md", "care.md", "soil.md", "care/winter.md"}
+    assert "\\#" not in (await command("export", file, "--to", "llms-txt")).out
     chunks = (await command("export", file, "--to", "chunks")).records
     assert {chunk["url"] for chunk in chunks} == set(map(site.url, TITLES))
 

@@ -103,6 +103,12 @@ def path_of(url: str) -> str:
     return url[url.index("/", 8) :]
 
 
+def path_with_route(url: str) -> str:
+    """The path and the query, with a route as further segments: `/app/#/care` is `/app/care`."""
+    page, _, route = path_of(url).partition("#")
+    return f"{page.rstrip('/')}/{route.lstrip('!/')}" if route else page
+
+
 def host_of(url: str) -> str:
     """The host name less a leading `www.`, with its port unless that is 80 or 443."""
     name = url.split("/", 3)[2]

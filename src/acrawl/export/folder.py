@@ -85,7 +85,7 @@ def _take(name: str, db: sqlite3.Connection) -> bool:
 
 def _names(url: str) -> Iterator[str]:
     """Relative paths for a page, best first."""
-    path, _, query = re.sub("#!?", "/", urls.path_of(url)).partition("?")  # a route is a path
+    path, _, query = urls.path_with_route(url).partition("?")
     *folders, name = map(unquote, path.split("/"))
     # No folder ends in .md, so none has the name of a file.
     folders = [

@@ -51,7 +51,7 @@ def _row(article: Article) -> tuple[str, ...]:
     name = _name(article)
     site_name = found[1] if (found := _SITE_NAME.fullmatch(name)) else ""
     note = clipped(article.description or _first_sentence(article), MAX_NOTE)
-    path = urls.path_of(article.url).partition("?")[0]
+    path = urls.path_with_route(article.url).partition("?")[0]
     return urls.host_of(article.url), path, article.url, name, site_name, note
 
 

@@ -42,7 +42,7 @@ class Interceptor:
     ) -> None:
         #: The URL that the page has tried to navigate to.
         self.navigated_to: asyncio.Future[str] = asyncio.get_running_loop().create_future()
-        #: Set once we click or scroll. A navigation that follows is then no redirect.
+        #: Set once the crawler clicks or scrolls. A navigation that follows is then no redirect.
         self.has_interacted = False
         #: Rises whenever a request that is worth waiting for starts or ends.
         self.activity = 0
@@ -51,8 +51,9 @@ class Interceptor:
         self._document: Response | None = document
         self._network = network
         self._keeps_cookies = keeps_cookies
-        #: The ids of the open requests that are waited for, and all ids by URL and body.
+        #: The ids of the open requests that keep the page from settling.
         self._pending: set[str] = set()
+        #: The ids of the requests with the same URL and body, by a hash of those.
         self._ids_by_request: defaultdict[int, set[str]] = defaultdict(set)
         self._tasks: set[asyncio.Task[None]] = set()
         tab.listeners = {
@@ -107,9 +108,8 @@ class Interceptor:
                     "Fetch.failRequest", requestId=paused_id, errorReason="Aborted"
                 )
         # Chromium reports no end for a response that a script never reads.
-        has_more_events = reply and (
-            event["resourceType"] in ASSETS or reply["responseCode"] in REDIRECTS
-        )
+        is_asset = event["resourceType"] in ASSETS
+        has_more_events = reply and (is_asset or reply["responseCode"] in REDIRECTS)
         if not has_more_events and event["request"]["method"] != "OPTIONS":
             self._on_ended(event.get("networkId", ""))
 

@@ -43,7 +43,7 @@ class PageLoad:
         self, tab: Tab, url: str, document: Response, network: PageNetwork, config: Config
     ) -> None:
         self._tab = tab
-        #: With its route, if it has one.
+        #: The URL with its route, such as `#/care`, and without.
         self._address = url
         self._url = urls.without_fragment(url)
         self._network = network
@@ -84,9 +84,8 @@ class PageLoad:
         if not work.done():
             problem = f"A script kept the page busy for more than {self._config.timeout:g} s."
             # The page before this one can hang the tab as it is unloaded.
-            return Rendered(
-                problem=problem, may_retry=tab.pages_loaded > 0 and not self._has_navigated
-            )
+            may_retry = tab.pages_loaded > 0 and not self._has_navigated
+            return Rendered(problem=problem, may_retry=may_retry)
         return work.result()
 
     async def _load_and_read(self) -> Rendered:
@@ -173,9 +172,8 @@ class PageLoad:
                 is_unfinished = self._elapsed - loaded_at < MAX_BLANK_WAIT
             else:
                 is_changing = state.is_changing and self._elapsed - loaded_at < MAX_CHANGING_WAIT
-                is_unfinished = (
-                    is_loading or is_changing
-                ) and self._elapsed - started_at < MAX_SETTLE_WAIT
+                has_time = self._elapsed - started_at < MAX_SETTLE_WAIT
+                is_unfinished = (is_loading or is_changing) and has_time
             if self._is_overdue or not is_unfinished:
                 interceptor.stop_waiting()
                 return
