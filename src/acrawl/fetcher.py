@@ -113,7 +113,7 @@ class Fetcher:
         exchange = Exchange(request, self._credentials.proxy(request.target), self._quiet_time)
         response = Response(sent_at=time.time())
         try:
-            async with asyncio.timeout(self._config.timeout):
+            async with asyncio.timeout(self._config.timeout) as exchange.timeout:
                 answer = await self._send(exchange, headers)
                 try:
                     request.is_receiving = True
@@ -159,7 +159,7 @@ class Fetcher:
         unpaced = replace(request, wait_to_send=None, needs_new_connection=True)
         exchange = Exchange(unpaced, self._credentials.proxy(request.target))
         try:
-            async with asyncio.timeout(self._config.timeout):
+            async with asyncio.timeout(self._config.timeout) as exchange.timeout:
                 return await self._connector.certificate_of(exchange)
         except faults.FAULTS:
             return None

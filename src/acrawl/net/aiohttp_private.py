@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import aiohttp
+from aiohttp.abc import ResolveResult
 from aiohttp.client_proto import ResponseHandler
 from aiohttp.client_reqrep import ConnectionKey
 from aiohttp.connector import Connection
@@ -94,5 +95,15 @@ class OpenConnector(aiohttp.TCPConnector):
         while idle > limit:
             idle -= self.close_idle(next(iter(self._conns)))
 
-    async def addresses_of(self, name: str, port: int = 0) -> list[str]:
-        return [entry["host"] for entry in await self._resolve_host(name, port)]
+    async def before_dialling(self, name: str, port: int) -> list[ResolveResult]:
+        """Where a new connection may go. A subclass can make it wait here."""
+        return await self.look_up(name, port)
+
+    async def _resolve_host(self, host: str, port: int, traces: Any = None) -> list[ResolveResult]:
+        return await self.before_dialling(host, port)
+
+    async def look_up(self, name: str, port: int) -> list[ResolveResult]:
+        return await super()._resolve_host(name, port)
+
+    def is_cached(self, name: str, port: int) -> bool:
+        return (name, port) in self._cached_hosts and not self._cached_hosts.expired((name, port))

@@ -4,12 +4,14 @@ import asyncio
 import socket
 import sys
 import time
-from contextlib import closing
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager, closing
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, cast
 
 import aiohttp
+from aiohttp.abc import ResolveResult
 from cachetools import LRUCache, TTLCache
 from msgspec import Struct, field
 from yarl import URL
@@ -24,11 +26,11 @@ from acrawl.net.aiohttp_private import (
     bare_request,
     pool_apart,
 )
-from acrawl.net.messages import Request
+from acrawl.net.messages import Request, Server
 from acrawl.net.protocol import Protocol
-from acrawl.net.resolver import Resolver
+from acrawl.net.resolver import LookupLimit, Resolver
 
-MAX_IDLE_SOCKETS = 1024
+MAX_IDLE_SOCKETS = 2048
 
 
 class BlockedAddressError(OSError):
@@ -51,6 +53,24 @@ class Exchange(Struct):
     dialled: bool = False
     connected: bool = False
     stopwatch: timing.Stopwatch = field(default_factory=timing.Stopwatch)
+    timeout: asyncio.Timeout | None = None
+
+    async def wait_untimed(self, turn: Awaitable[None]) -> None:
+        """Wait in a queue of our own, which counts neither as latency nor against the timeout."""
+        timeout, started = self.timeout, time.monotonic()
+        if timeout is None or timeout.expired() or (deadline := timeout.when()) is None:
+            await turn
+            return
+        timeout.reschedule(None)
+        await turn
+        waited = time.monotonic() - started
+        timeout.reschedule(deadline + waited)
+        self.stopwatch.leave_out(waited)
+
+    def enter(self, server: Server) -> Awaitable[None] | None:
+        """Take a place at the server. The result, if there is one, must be awaited first."""
+        turn = self.request.enter_server(server) if self.request.enter_server else None
+        return None if turn is None else self.wait_untimed(turn)
 
     @property
     def http_proxy(self) -> URL | None:
@@ -124,6 +144,7 @@ class Connector(OpenConnector):
     def __init__(self) -> None:
         new_protocol = partial(Protocol, LRUCache(maxsize=4096))
         self._names = Resolver()
+        self._lookups = LookupLimit()
         self._arrivals = timing.Arrivals()
         # Concurrency is limited outside, where waiting does not count against a timeout.
         super().__init__(
@@ -131,6 +152,7 @@ class Connector(OpenConnector):
             limit=0,
             resolver=self._names,
             ttl_dns_cache=300,
+            dns_cache_max_size=4 * MAX_IDLE_SOCKETS,
             socket_factory=self._dial,
         )
         #: The intermediate certificates that each origin leaves out.
@@ -139,6 +161,8 @@ class Connector(OpenConnector):
         self._unresolved: TTLCache[str, bool] = TTLCache(maxsize=4096, ttl=60)
         self._max_idle = min(MAX_IDLE_SOCKETS, descriptor_limit() // 4)
         self._keys: dict[tuple[str, object], ConnectionKey] = {}
+        #: Where the last connection to each origin went.
+        self._servers: dict[str, Server] = {}
 
     async def close(self, *, abort_ssl: bool = False) -> None:
         self._arrivals.close()
@@ -158,14 +182,48 @@ class Connector(OpenConnector):
         if request.needs_new_connection:
             self.close_idle(req.connection_key)
         if not exchange.proxy:
-            if len(self._keys) > 4 * self._max_idle:
-                self._keys.clear()
-            self._keys[urls.origin_of(request.target), req.ssl] = req.connection_key
+            origin = urls.origin_of(request.target)
+            self._remember(origin, req)
+            if (server := self._servers.get(origin)) and (turn := exchange.enter(server)):
+                await turn
         return await _cleared(await super().connect(req, traces, timeout), exchange, self._arrivals)
+
+    def _remember(self, origin: str, req: aiohttp.ClientRequest) -> None:
+        if len(self._keys) > 8 * self._max_idle:
+            self._keys.clear()
+            self._servers.clear()
+        self._keys[origin, req.ssl] = req.connection_key
+
+    async def before_dialling(self, name: str, port: int) -> list[ResolveResult]:
+        if (exchange := current.get()).proxy:
+            return await self.look_up(name, port)
+        async with self._turn_to_look_up(name, port):
+            found = await self.look_up(name, port)
+        # A name's addresses come in changing order, so the lowest stands for them all.
+        server = min((entry["host"], entry["port"]) for entry in found)
+        self._servers[urls.origin_of(exchange.request.target)] = server
+        if turn := exchange.enter(server):
+            await turn
+        return found
+
+    @asynccontextmanager
+    async def _turn_to_look_up(self, name: str, port: int) -> AsyncIterator[None]:
+        if self.is_cached(name, port) or is_private(name) is not None:
+            yield
+        else:
+            await current.get().wait_untimed(self._lookups.acquire())
+            with self._lookups.holding():
+                yield
+
+    async def addresses_of(self, name: str) -> list[str]:
+        return [entry["host"] for entry in await self.look_up(name, 0)]
 
     async def reuse(self, exchange: Exchange, tls: object) -> Connection | None:
         """An idle connection straight to the request's origin, if there is one."""
-        key = self._keys.get((urls.origin_of(exchange.request.target), tls))
+        origin = urls.origin_of(exchange.request.target)
+        if (server := self._servers.get(origin)) and (turn := exchange.enter(server)):
+            await turn
+        key = self._keys.get((origin, tls))
         connection = await self.take_idle(key) if key else None
         return None if connection is None else await _cleared(connection, exchange, self._arrivals)
 
@@ -220,7 +278,8 @@ class Connector(OpenConnector):
         addresses = [name]
         if is_private(name) is None and name not in self._unresolved:
             try:
-                addresses = await asyncio.wait_for(self.addresses_of(name), 2)
+                async with self._turn_to_look_up(name, 0):
+                    addresses = await asyncio.wait_for(self.addresses_of(name), 2)
             except OSError:
                 self._unresolved[name] = True  # it counts as public
         for address in addresses:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 NO_HEADERS: CIMultiDictProxy[str] = CIMultiDictProxy(CIMultiDict())
 REDIRECTS = frozenset((301, 302, 303, 307, 308))
+#: An IP address and a port.
+Server = tuple[str, int]
 
 
 class SiteSession:
@@ -153,6 +155,8 @@ class Request(Struct, kw_only=True):
     fail_fast: bool = False
     #: Awaited once a connection is ready, so that slow handshakes cannot bunch requests up.
     wait_to_send: Callable[[], Awaitable[None]] | None = None
+    #: Told the server before a connection is taken. Gives what to await if that has no room.
+    enter_server: Callable[[Server], Awaitable[None] | None] | None = None
     #: Its response has begun to arrive.
     is_receiving: bool = False
     #: Set where the outcome is known without sending: a duplicate, a refusal, a cached response.

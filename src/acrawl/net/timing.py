@@ -63,6 +63,10 @@ class Stopwatch:
         self._started = perf_counter()
         _connecting.set(self)
 
+    def leave_out(self, seconds: float) -> None:
+        """The exchange has waited for its turn before it connected."""
+        self._started += seconds
+
     def dialling(self, sock: socket.socket, *, has_name: bool, is_direct: bool) -> None:
         """Through a proxy, all that comes before the TLS handshake counts as connecting."""
         if has_name and is_direct and not self._sockets:

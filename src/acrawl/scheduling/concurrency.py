@@ -1,120 +1,124 @@
 """How many requests may be in flight over all hosts, where `--workers` does not say. No I/O.
 
-The limit doubles while it is what holds the crawl back and answers stay as quick as they were. It
-falls when they slow down or fail, since a full link, a flooded resolver and a busy CPU all show in
-that way. If falling does not help, the hosts themselves are slow, and the limit goes back up.
+A full link and a busy CPU both show in the latency of pages, which steers the limit. It is measured
+in *rounds*: the next so many pages are marked, and the round's latency is their median. The round
+does not wait for its slowest third, so slow hosts cannot hold it up.
 
-Latency is measured in *rounds*: the next so many requests are marked, and the round's latency is
-their median. That is known once half of them have ended, so slow and dead hosts cannot distort it.
+A request that stays silent for long loads nothing, and gives up its place under the limit.
 """
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from acrawl.base.config import Config
 from acrawl.net.messages import PageRequest, Request, Response
+from acrawl.scheduling.adaptive_limit import AdaptiveLimit
 
-START, FLOOR, CEILING = 64, 4, 2048
-#: Where nothing answers at all, the limit grows to this, so that silent hosts cannot use it up.
-SILENT_CEILING = 1024
-#: Requests in one round: a share of the limit, and at least so many.
-ROUND_SHARE, SMALLEST_ROUND = 0.5, 8
-#: Latency is inflated past this multiple of its lowest, plus so many seconds...
-INFLATION, SLACK = 2.0, 0.15
-#: ...or past this share of the timeout. A round fails if this share of it ends in a network fault.
-TIMEOUT_SHARE, FAULT_SHARE = 0.1, 0.2
+START, FLOOR, CEILING = 32, 4, 2048
+#: Seconds of added latency that never count as a slowdown.
+SLACK = 0.5
+#: Pages in one round: this share of the requests in flight, and at least so many.
+ROUND_SHARE, SMALLEST_ROUND = 0.5, 24
+#: A request is overdue after this multiple of the mean latency, plus so many seconds.
+OVERDUE_FACTOR, OVERDUE_SLACK = 4, 0.4
+#: robots.txt is small, and takes this share of a place.
+ROBOTS_WEIGHT = 0.25
 #: The bytes that the responses in flight may add up to, going by the mean size of recent ones.
 MEMORY = 256 * 2**20
 
 
+class _Sent(NamedTuple):
+    request: Request
+    at: float
+    weight: float
+
+
 @dataclass
 class _Round:
-    #: How many requests it marks, and the identity of those that have not ended.
     size: int
-    marked: int = 0
+    #: The identity of each marked page that has not ended, and the latencies of those that have.
     pending: set[int] = field(default_factory=set)
-    ended: int = 0
-    faults: int = 0
+    latencies: list[float] = field(default_factory=list)
     bytes: int = 0
-    latency: float = 0.0
+    peak_load: float = 0.0
+
+    @property
+    def has_room(self) -> bool:
+        return len(self.pending) + len(self.latencies) < self.size
 
     @property
     def is_over(self) -> bool:
-        return self.ended * 2 >= self.size
-
-
-@dataclass
-class _Gauge:
-    """The latency of one kind of request."""
-
-    round: _Round
-    #: Up to this latency the requests are not slowed by our own load.
-    usual: float
-    #: The limit and the latency before the last fall, until the next round shows if it helped.
-    before_fall: tuple[int, float] | None = None
+        return not self.has_room and len(self.pending) * 3 <= self.size
 
 
 class Concurrency:
-    def __init__(self, workers: int | None, ceiling: int, timeout: float) -> None:
+    """Every `now` is in seconds, by a monotonic clock."""
+
+    def __init__(self, config: Config, ceiling: int) -> None:
+        workers = config.workers
         self._is_fixed = workers is not None
         self._ceiling = max(1, min(workers or CEILING, ceiling))
-        self.limit = min(workers or START, self._ceiling)
-        self._growth = 2.0
-        self._was_reached = self._has_progressed = False
-        # Pages show the state of the link. A host's first request, robots.txt, shows the resolver.
-        self._pages, self._others = (
-            _Gauge(self._new_round(), timeout * TIMEOUT_SHARE) for _ in range(2)
-        )
+        self.limit = min(workers or max(START, config.per_host), self._ceiling)
+        #: How many places under the limit are taken.
+        self.load = 0.0
+        self._adaptive = AdaptiveLimit(self.limit, FLOOR, SLACK, config.timeout)
+        #: The requests in flight by their identity. Those that gave up their place weigh nothing.
+        self._sent: dict[int, _Sent] = {}
+        self._round: _Round | None = None
+        self._mean_latency = 0.0
 
-    def note_sent(self, request: Request, in_flight: int) -> None:
-        if in_flight >= self.limit:
-            self._was_reached = True
-        # While the limit holds nothing back there is nothing to learn.
-        if self._was_reached and not self._is_fixed:
-            current = self._gauge(request).round
-            if current.marked < current.size:
-                current.marked += 1
+    @property
+    def is_full(self) -> bool:
+        return self.load >= self.limit or len(self._sent) >= self._ceiling
+
+    def add(self, request: Request, now: float) -> None:
+        is_small = not self._is_fixed and request.target.endswith("/robots.txt")
+        sent = self._sent[id(request)] = _Sent(request, now, ROBOTS_WEIGHT if is_small else 1)
+        self.load += sent.weight
+        if not self._is_fixed and isinstance(request, PageRequest):
+            self._mark(request)
+
+    def _mark(self, request: Request) -> None:
+        # A few requests flood nothing, so there is nothing to learn from them.
+        if self._round is None and self.load >= min(self.limit, START / 2):
+            self._round = _Round(max(SMALLEST_ROUND, int(self.load * ROUND_SHARE)))
+        if current := self._round:
+            current.peak_load = max(current.peak_load, self.load)
+            if current.has_room:
                 current.pending.add(id(request))
 
-    def note_response(self, request: Request, response: Response) -> None:
-        self._has_progressed = True
-        gauge = self._gauge(request)
-        if id(request) in (current := gauge.round).pending:
-            current.pending.remove(id(request))
-            current.ended += 1
-            current.faults += response.temporary and response.error in ("dns", "timeout")
+    def remove(self, request: Request) -> None:
+        """Free a request's place, and learn nothing from it."""
+        self.load -= self._sent.pop(id(request)).weight
+        if self._round:
+            self._round.pending.discard(id(request))
+
+    def finish(self, request: Request, response: Response, now: float) -> None:
+        latency, current = now - self._sent[id(request)].at, self._round
+        is_marked = current and id(request) in current.pending
+        self.remove(request)
+        if response.status:
+            self._mean_latency += (latency - self._mean_latency) / 16
+        # A quick refusal says nothing of the load.
+        if current and is_marked and (response.status or response.error == "timeout"):
+            current.latencies.append(latency)
             current.bytes += len(response.body or b"")
-            current.latency = max(current.latency, (response.elapsed_ms or 0) / 1000)
             if current.is_over:
-                self._conclude(gauge, current)
+                self._conclude(current)
 
-    def note_wait(self, is_receiving: bool) -> None:
-        """Call this a few times a second while every place is taken."""
-        if not (self._is_fixed or self._has_progressed or is_receiving):
-            self._set(max(self.limit, min(2 * self.limit, SILENT_CEILING)))
-        self._has_progressed = False
+    def _conclude(self, ended: _Round) -> None:
+        self._round, adaptive = None, self._adaptive
+        adaptive.update(sorted(ended.latencies)[ended.size // 2], ended.peak_load)
+        fits = max(FLOOR, MEMORY * len(ended.latencies) // max(ended.bytes, 1))
+        adaptive.value = min(adaptive.value, fits, self._ceiling)
+        self.limit = round(adaptive.value)
 
-    def _gauge(self, request: Request) -> _Gauge:
-        return self._pages if isinstance(request, PageRequest) else self._others
-
-    def _conclude(self, gauge: _Gauge, ended: _Round) -> None:
-        latency, before, gauge.before_fall = ended.latency, gauge.before_fall, None
-        gauge.usual = min(gauge.usual, latency * INFLATION + SLACK)
-        is_failing = ended.faults > FAULT_SHARE * ended.ended
-        if latency <= gauge.usual and not is_failing:
-            if gauge is self._pages and not self._others.before_fall:
-                fits = MEMORY * ended.ended // max(ended.bytes, 1)
-                self._set(min(int(self.limit * self._growth), fits))
-        elif before and latency > 0.85 * before[1] and not is_failing:
-            gauge.usual = latency * INFLATION
-            self._set(before[0])
-        else:
-            gauge.before_fall, self._growth = (self.limit, latency), 1.25
-            self._set(int(self.limit * 0.6))
-        gauge.round = self._new_round()
-
-    def _set(self, limit: int) -> None:
-        if limit > self.limit:
-            self._was_reached = False
-        self.limit = min(max(limit, FLOOR), self._ceiling)
-
-    def _new_round(self) -> _Round:
-        return _Round(max(SMALLEST_ROUND, int(self.limit * ROUND_SHARE)))
+    def release_silent(self, now: float) -> None:
+        """Free the places of overdue requests. Call this a few times a second while it is full."""
+        due = now - OVERDUE_FACTOR * self._mean_latency - OVERDUE_SLACK
+        overdue = [sent for sent in self._sent.values() if sent.at < due]
+        # While overdue answers trickle in, the silent ones may be queued behind them on the link.
+        if not self._is_fixed and not any(sent.request.is_receiving for sent in overdue):
+            for sent in overdue:
+                self.remove(sent.request)
+                self._sent[id(sent.request)] = sent._replace(weight=0)

@@ -1,16 +1,20 @@
 """The hosts that a crawl has open, and how they share the requests that may be in flight."""
 
 import asyncio
+import time
+from dataclasses import dataclass, field
+from functools import partial
 
 from acrawl.base.config import Config
 from acrawl.base.tasks import Tasks
 from acrawl.frontier.frontier import Frontier
-from acrawl.net.connector import descriptor_limit
-from acrawl.net.messages import PageRequest, Request, Response
+from acrawl.net.connector import MAX_IDLE_SOCKETS, descriptor_limit
+from acrawl.net.messages import PageRequest, Request, Response, Server
 from acrawl.scheduling.concurrency import Concurrency
 from acrawl.scheduling.host_queue import HostQueue
 from acrawl.scheduling.limiter import HostLimiter, HostLimiters
 from acrawl.scheduling.robots_txt import Rules
+from acrawl.scheduling.servers import Servers
 
 #: How many hosts are open for each worker, and at least. With fewer, a dead host is found out late
 #: and the crawl waits for it; with more, a host's connection closes between its requests.
@@ -22,21 +26,28 @@ MAX_OPEN_HOSTS = 10_000
 WATCH_INTERVAL = 0.25
 
 
+#: A request that waits for a place at its server, and what lets it go on.
+_Paused = tuple[Request, asyncio.Future[None]]
+
+
+@dataclass(slots=True)
 class HostState:
     """One open host in one crawl."""
 
-    __slots__ = ("has_slot", "in_flight", "is_waiting", "limiter", "name", "next_page", "rules")
-
-    def __init__(self, name: str, limiter: HostLimiter) -> None:
-        self.name = name
-        self.limiter = limiter
-        #: Taken from the frontier, but not yet handed to a worker.
-        self.next_page: PageRequest | None = None
-        self.in_flight = 0
-        #: Whether it waits for a slot of its limiter, or has got one that it has not yet used.
-        self.is_waiting = self.has_slot = False
-        #: What each of its origins allows; None while robots.txt is being read.
-        self.rules: dict[str, Rules | None] = {}
+    name: str
+    limiter: HostLimiter
+    #: Taken from the frontier, but not yet handed to a worker.
+    next_page: PageRequest | None = None
+    in_flight: int = 0
+    #: Whether it waits for a slot of its limiter, or has got one that it has not yet used.
+    is_waiting: bool = False
+    has_slot: bool = False
+    #: What each of its origins allows; None while robots.txt is being read.
+    rules: dict[str, Rules | None] = field(default_factory=dict)
+    #: Where its last request went.
+    server: Server | None = None
+    #: Requests that have got a place at their server, and go on in the host's next turns.
+    resumable: list[_Paused] = field(default_factory=list)
 
 
 class Hosts:
@@ -54,9 +65,11 @@ class Hosts:
         self._limiters = limiters
         self._tasks = tasks
         self._open: dict[str, HostState] = {}
-        self._in_flight: dict[int, Request] = {}
+        #: The identity of each request in flight, with its server once that is known.
+        self._in_flight: dict[int, Server | None] = {}
+        self._servers: Servers[_Paused] = Servers(config.per_host)
         # A worker's last socket may still be closing, and idle ones take another quarter.
-        self._concurrency = Concurrency(config.workers, descriptor_limit() // 4 - 8, config.timeout)
+        self._concurrency = Concurrency(config, descriptor_limit() // 4 - 8)
         self._is_watching = False
 
     def __len__(self) -> int:
@@ -72,7 +85,7 @@ class Hosts:
 
     @property
     def are_workers_busy(self) -> bool:
-        return len(self._in_flight) >= self._concurrency.limit
+        return self._concurrency.is_full
 
     @property
     def is_any_rate_limited(self) -> bool:
@@ -89,7 +102,9 @@ class Hosts:
         while self._queue and not self.are_workers_busy:
             name = self._queue.pop()
             host = self._open.get(name) or self._open_host(name)
-            if self._is_within_share(host):
+            if host.resumable:
+                self._resume(host)
+            elif self._is_within_share(host):
                 if not host.is_waiting:
                     return host
             else:  # it is queued again when one of its requests ends
@@ -101,12 +116,15 @@ class Hosts:
     def _is_within_share(self, host: HostState) -> bool:
         if host.in_flight >= self._config.per_host:
             return False
+        if host.in_flight and host.server and self._servers.is_crowded(host.server):
+            return False
         # Half of the workers are kept for hosts that are below their equal share.
         share = self._concurrency.limit // len(self._open)
-        return host.in_flight < (share or 1) or len(self._in_flight) * 2 < self._concurrency.limit
+        return host.in_flight < (share or 1) or self._concurrency.load * 2 < self._concurrency.limit
 
     def _open_more(self) -> None:
         wanted = max(MIN_OPEN_HOSTS, HOSTS_PER_WORKER * self._concurrency.limit)
+        wanted = min(wanted, MAX_IDLE_SOCKETS)  # each can then keep its connection
         if not (self._queue or self.are_workers_busy):
             wanted = max(wanted, min(len(self._open) + 1, MAX_OPEN_HOSTS))
         while len(self._open) < wanted and (name := self._frontier.next_dormant_host()):
@@ -131,13 +149,44 @@ class Hosts:
             return False
         host.has_slot = False
         host.in_flight += 1
-        self._in_flight[id(request)] = request
-        self._concurrency.note_sent(request, len(self._in_flight))
+        self._in_flight[id(request)] = None
         request.wait_to_send, request.is_receiving = host.limiter.wait_to_send, False
+        request.enter_server = partial(self._enter_server, host, request)
+        self._occupy_worker(request)
+        return True
+
+    def _occupy_worker(self, request: Request) -> None:
+        self._concurrency.add(request, time.monotonic())
         if not self._is_watching and self._may_hold_up_hosts:
             self._is_watching = True
             self._tasks.start(self._watch())
-        return True
+
+    def _enter_server(
+        self, host: HostState, request: Request, server: Server
+    ) -> asyncio.Future[None] | None:
+        """A request that has to wait for its server does not count as a worker's meanwhile."""
+        if self._in_flight.get(id(request), server):
+            return None  # it has its place from an earlier connection
+        self._in_flight[id(request)] = host.server = server
+        if self._servers.try_enter(server):
+            return None
+        self._servers.wait(server, (request, turn := asyncio.get_running_loop().create_future()))
+        self._concurrency.remove(request)
+        self._queue.wake_worker()
+        return turn
+
+    def _leave_server(self, server: Server) -> None:
+        if paused := self._servers.leave(server):
+            host = self._open[paused[0].host]
+            host.resumable.append(paused)
+            self._queue.put(host.name, wake_worker=False)
+
+    def _resume(self, host: HostState) -> None:
+        request, turn = host.resumable.pop(0)
+        self._occupy_worker(request)
+        self._queue.put(host.name, wake_worker=False)
+        if not turn.cancelled():
+            turn.set_result(None)
 
     @property
     def _may_hold_up_hosts(self) -> bool:
@@ -149,7 +198,7 @@ class Hosts:
             await asyncio.sleep(WATCH_INTERVAL)
             self._frontier.release_waiting_hosts()
             if self.are_workers_busy:
-                self._concurrency.note_wait(any(r.is_receiving for r in self._in_flight.values()))
+                self._concurrency.release_silent(time.monotonic())
                 self._queue.wake_worker()
         self._is_watching = False
 
@@ -174,10 +223,14 @@ class Hosts:
     def finish_request(self, request: Request, response: Response) -> HostState:
         """Free a request's slot. Its worker takes the next request itself, so none is woken."""
         host = self._open[request.host]
+        if response.status == 200 and isinstance(request, PageRequest):
+            host.limiter.note_latency(response.sent_at or 0, (response.elapsed_ms or 0) / 1000)
         host.limiter.release()
         host.in_flight -= 1
-        del self._in_flight[id(request)]
-        self._concurrency.note_response(request, response)
+        request.enter_server = None
+        if server := self._in_flight.pop(id(request)):
+            self._leave_server(server)
+        self._concurrency.finish(request, response, time.monotonic())
         self._queue.put(host.name, wake_worker=False)
         return host
 

@@ -5,6 +5,7 @@ limit. All crawls of a client share a host's limiter, and the slowest rate among
 """
 
 import asyncio
+import math
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -12,10 +13,15 @@ from collections.abc import Awaitable, Callable
 from aiolimiter import AsyncLimiter
 from cachetools import LRUCache
 
+from acrawl.scheduling.adaptive_limit import AdaptiveLimit
+
 #: A 429 or 503 halves a host's rate, starting from at most the first and ending at the second.
 FAST_RATE, SLOWEST_RATE = 64.0, 1.0
 #: It speeds up again by half after each run of so many good answers.
 GOOD_RUN = 20
+#: A host gets fewer requests at once when the median of so many pages takes twice as long as it
+#: once did, and so many seconds more.
+LATENCY_SAMPLES, LATENCY_SLACK = 7, 0.25
 #: How many hosts that no crawl is using are remembered.
 REMEMBERED_HOSTS = 10_000
 
@@ -36,6 +42,10 @@ class HostLimiter:
         self._rate = self._allowed_rate = self._crawl_delay = self._slowed_rate = 0.0
         self._paused_until = self._closed_until = 0.0
         self._good_run = 0
+        self._eased = AdaptiveLimit(math.inf, 1, LATENCY_SLACK)
+        #: The latencies of the pages sent since `_eased` was updated, and the most in flight.
+        self._latencies: list[float] = []
+        self._updated_at = self._peak = 0.0
         self._waiters: deque[tuple[int, asyncio.Future[None]]] = deque()
 
     def join(self, rate: float) -> None:
@@ -85,13 +95,12 @@ class HostLimiter:
         """Seconds left of a Retry-After that was too long to wait for."""
         return self._closed_until and max(0.0, self._closed_until - time.monotonic())
 
+    def _is_full(self, max_in_flight: int) -> bool:
+        return self.in_flight >= max_in_flight or self.in_flight + 0.5 > self._eased.value
+
     async def try_acquire(self, max_in_flight: int) -> bool:
         """Take a slot if there is one now. This never waits."""
-        if (
-            self._waiters
-            or self.in_flight >= max_in_flight
-            or (self._paused_until and self.is_paused)
-        ):
+        if self._waiters or self._is_full(max_in_flight) or (self._paused_until and self.is_paused):
             return False
         if self._permits:
             if not self._permits.has_capacity():
@@ -128,7 +137,7 @@ class HostLimiter:
     def _wake_next(self) -> None:
         if self._waiters:
             max_in_flight, woken = self._waiters[0]
-            if self.in_flight < max_in_flight and not woken.done():
+            if not (self._is_full(max_in_flight) or woken.done()):
                 woken.set_result(None)
 
     def pause(self, seconds: float) -> None:
@@ -144,6 +153,17 @@ class HostLimiter:
             self._adjust()
         self._good_run = 0
         self.pause(seconds)
+
+    def note_latency(self, sent_at: float, seconds: float) -> None:
+        """Take in a page's answer, before its slot is released. `sent_at` is of `time.time`."""
+        if self._eased.target == math.inf:
+            self._eased.note_lowest(seconds)  # the first to come has had the least company
+        if sent_at >= self._updated_at:
+            self._latencies.append(seconds)
+            self._peak = max(self._peak, self.in_flight)
+            if len(self._latencies) == LATENCY_SAMPLES:
+                self._eased.update(sorted(self._latencies)[LATENCY_SAMPLES // 2], self._peak)
+                self._latencies, self._updated_at, self._peak = [], time.time(), 0
 
     def note_success(self) -> None:
         if self._slowed_rate:
