@@ -13,13 +13,17 @@ from benchmarks.races import results
 from benchmarks.races.chart import chart
 from benchmarks.races.containment import check_containment
 from benchmarks.races.crawlers import CRAWLERS, SPIDER_RS_CONCURRENCY, VERSIONS, Crawler
-from benchmarks.races.workloads import POLITE_WORKERS, WORKLOADS, own_site
+from benchmarks.races.workloads import WORKLOADS, own_site
 
 
 def positive(text: str) -> int:
     if int(text) < 1:
         raise ValueError(text)
     return int(text)
+
+
+def numbers(text: str) -> list[int]:
+    return [positive(number) for number in text.split(",")]
 
 
 def crawlers(text: str) -> list[Crawler]:
@@ -49,10 +53,11 @@ NUMBERS = (
         SPIDER_RS_CONCURRENCY,
         "requests in flight on one site; spider-rs ignores it",
     ),
-    ("--workers", POLITE_WORKERS, "requests in flight in the broad crawl"),
     ("--pages", 200_000, "pages of the generated site"),
     ("--hosts", 2000, "hosts of the broad crawl"),
     ("--host-pages", 10, "pages on each of those hosts"),
+    ("--web-hosts", 10_000, "hosts of the web workload"),
+    ("--web-pages", 3, "pages on each of those hosts"),
     ("--scale-pages", 1_000_000, "pages of the larger site in scale; the other has a tenth"),
     ("--rate-seconds", 8, "length of the crawl at each rate"),
 )
@@ -66,7 +71,9 @@ def parse_options() -> argparse.Namespace:
     add("--crawlers", type=crawlers, default=",".join(CRAWLERS), help="default: %(default)s")
     for flag, default, text in NUMBERS:
         add(flag, type=positive, default=default, metavar="N", help=f"{text} (default: {default})")
-    cap = "stop Python peers on generated (20), peers on broad (90) and all on --url (60)"
+    fixed = "the fixed numbers of requests in flight to try on broad and web (default: %(default)s)"
+    add("--workers", type=numbers, default="256,512,1024,2048", metavar="N,N", help=fixed)
+    cap = "stop Python peers on generated (20), fixed --workers (60) and all on --url (60)"
     add("--cap", type=positive, metavar="N", help=f"{cap} after N seconds")
     kept = "results; a workload replaces its own, and the tables go beside it as .md"
     add("--json", type=Path, default=WORK / "results.json", metavar="FILE", help=kept)
@@ -75,7 +82,8 @@ def parse_options() -> argparse.Namespace:
 
 
 def setup(entries: list[results.Entry]) -> str:
-    peers = [f"{entry.name} {VERSIONS[entry.name]}" for entry in entries if entry.name in VERSIONS]
+    names = dict.fromkeys(entry.name.partition(",")[0] for entry in entries)
+    peers = [f"{name} {VERSIONS[name]}" for name in names if name in VERSIONS]
     versions = ", ".join([f"acrawl {__version__}", *peers])
     return f"{versions}; {results.machine()}; {datetime.date.today()}."
 

@@ -7,6 +7,7 @@ import asyncio
 import gc
 import socket
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,20 +15,25 @@ from dataclasses import dataclass
 from functools import partial
 from http.client import HTTPConnection
 from ipaddress import IPv4Address
+from pathlib import Path
 from typing import Literal, cast
 
 import msgspec
 import uvloop
 
 from benchmarks.harness.generated import HOME, make_site
+from benchmarks.harness.real_pages import real_sites, tls_context, write_certificates
 from benchmarks.harness.sites import free_port, listening
 
 Health = Literal["healthy", "slow", "silent", "refusing"]
 # Of every 40 hosts, a tenth: two are slow, one never answers and one refuses connections.
 FAULTS: dict[int, Health] = {5: "slow", 15: "silent", 25: "slow", 35: "refusing"}
 SLOWER = 10
+# On a web like the real one: the range of latencies, and how many hosts share a certificate.
+QUICKEST, SLOWEST, PER_CERTIFICATE = 0.05, 2.0, 20
 HEAD = b"HTTP/1.1 %b\r\nContent-Type: %b\r\nContent-Length: %d\r\n\r\n"
 HTML = b"text/html; charset=utf-8"
+GZIPPED_HTML = HTML + b"\r\nContent-Encoding: gzip"
 ROBOTS = b"User-agent: *\nDisallow: /private/\n"
 
 
@@ -39,6 +45,8 @@ class Web(msgspec.Struct, frozen=True):
     latency: float = 0
     small: bool = False
     log_requests: bool = False
+    #: WCXB's pages instead, with gzip and TLS, from hosts that all answer, each at its own pace.
+    real: bool = False
 
     @property
     def readable(self) -> int:
@@ -46,9 +54,11 @@ class Web(msgspec.Struct, frozen=True):
         return self.pages * sum(self.health(n) in ("healthy", "slow") for n in range(self.hosts))
 
     def health(self, host: int) -> Health:
-        return FAULTS.get(host % 40, "healthy")
+        return "healthy" if self.real else FAULTS.get(host % 40, "healthy")
 
     def delay(self, host: int) -> float:
+        if self.real:  # spread evenly on a logarithmic scale
+            return float(QUICKEST * (SLOWEST / QUICKEST) ** (host * 37 % 101 / 100))
         return self.latency * (SLOWER if self.health(host) == "slow" else 1)
 
 
@@ -71,13 +81,18 @@ class Log(msgspec.Struct):
 class Served:
     web: Web
     port: int
+    #: Where the log is handed out.
+    log_port: int
+    #: The authority that signed the hosts' certificates, if they have any.
+    ca_file: str | None
 
     @property
     def seeds(self) -> list[str]:
-        return [f"http://{address(n)}:{self.port}{HOME}" for n in range(self.web.hosts)]
+        scheme = "https" if self.ca_file else "http"
+        return [f"{scheme}://{address(n)}:{self.port}{HOME}" for n in range(self.web.hosts)]
 
     def take_log(self) -> Log:
-        connection = HTTPConnection(address(0), self.port)
+        connection = HTTPConnection(address(0), self.log_port)
         connection.request("GET", "/log")
         with connection.getresponse() as response:
             log = msgspec.msgpack.decode(response.read(), type=Log)
@@ -88,11 +103,13 @@ class Served:
 @contextmanager
 def serve(web: Web) -> Iterator[Served]:
     """Run the server in a process of its own."""
-    port, spec = free_port(), msgspec.json.encode(web).decode()
-    with listening([sys.executable, "-m", __name__, spec, str(port)], port):
-        served = Served(web, port)
-        served.take_log()  # so that the first log leaves out the CPU time of starting
-        yield served
+    port, log_port, spec = free_port(), free_port(), msgspec.json.encode(web).decode()
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", __name__, spec, str(port), str(log_port), folder]
+        with listening(command, log_port):
+            served = Served(web, port, log_port, f"{folder}/ca.pem" if web.real else None)
+            served.take_log()  # so that the first log leaves out the CPU time of starting
+            yield served
 
 
 def address(host: int) -> str:
@@ -101,20 +118,23 @@ def address(host: int) -> str:
 
 
 class Server:
-    def __init__(self, web: Web) -> None:
+    def __init__(self, web: Web, log_port: int) -> None:
         self.web = web
         self.site = make_site(web.pages, web.small)
+        # A crawler that left its host would reach this server, and not the web.
+        self.real = real_sites(web.pages, f"http://{address(0)}:{log_port}/") if web.real else None
         self.log = Log()
         self.cpu_before = 0.0
 
-    def answer(self, path: bytes) -> bytes:
+    def answer(self, host: int, path: bytes) -> bytes:
         if path == b"/robots.txt":
             return _response(ROBOTS, b"text/plain")
-        if (page := self.site.page(path)) is None:
+        page = self.real.page(host, path) if self.real else self.site.page(path)
+        if page is None:
             return _response(b"", b"text/plain", b"404 Not Found")
         self.log.answers += 1
         self.log.sent += len(page)
-        return _response(page, HTML)
+        return _response(page, GZIPPED_HTML if self.real else HTML)
 
     def hand_over_log(self) -> bytes:
         log, self.log = self.log, Log()
@@ -153,21 +173,31 @@ class Connection(asyncio.Protocol):
 
     def reply(self, path: bytes) -> None:
         if not self.transport.is_closing():
-            self.transport.write(self.server.answer(path))
+            self.transport.write(self.server.answer(self.host, path))
 
 
-async def main(web: Web, port: int) -> None:
-    server, loop = Server(web), asyncio.get_running_loop()
+async def main(web: Web, port: int, log_port: int, keys: Path) -> None:
+    server, loop = Server(web, log_port), asyncio.get_running_loop()
+    if web.real:
+        starts = range(0, web.hosts, PER_CERTIFICATE)
+        blocks = ([address(start + n) for n in range(PER_CERTIFICATE)] for start in starts)
+        write_certificates(keys, blocks)
     sockets = [socket.socket() for _ in range(web.hosts)]
-    # Host 0 comes last: once it answers, all are ready.
-    for host, sock in reversed(list(enumerate(sockets))):
+    for host, sock in enumerate(sockets):
         # A refusing host is bound too, so that no other program can answer in its place.
         sock.bind((address(host), port))
         if web.health(host) != "refusing":
-            await loop.create_server(partial(Connection, server, host), sock=sock, backlog=1000)
-    gc.disable()  # a pause would bunch the times in the log
+            tls = tls_context(keys, host // PER_CERTIFICATE) if web.real else None
+            connect = partial(Connection, server, host)
+            await loop.create_server(connect, sock=sock, backlog=1000, ssl=tls)
+    # This comes last: once it answers, all are ready.
+    await loop.create_server(partial(Connection, server, 0), address(0), log_port)
+    gc.freeze()
+    if not web.real:  # whose TLS connections leave cycles
+        gc.disable()  # a pause would bunch the times in the log
     await loop.create_future()
 
 
 if __name__ == "__main__":
-    uvloop.run(main(msgspec.json.decode(sys.argv[1], type=Web), int(sys.argv[2])))
+    spec, port, log_port, keys = sys.argv[1:]
+    uvloop.run(main(msgspec.json.decode(spec, type=Web), int(port), int(log_port), Path(keys)))

@@ -32,21 +32,18 @@ def worst_excess(log: Log, rate: float) -> float:
 def least_seconds(web: Web, job: Job, log: Log, cpu: float) -> dict[str, float]:
     """How long a crawl must take, by each of its limits. `cpu` is the crawler's own."""
     asked = Counter(request.host for request in log.requests)
-    costs = [_host_cost(web, job, host, asked[host]) for host in range(web.hosts)]
     return {
-        "politeness": max(alone for _, alone in costs),
-        "workers": sum(in_flight for in_flight, _ in costs) / job.workers,
+        "politeness": max(_alone(web, job, host, asked[host]) for host in range(web.hosts)),
         "CPU": (cpu + log.cpu) / len(os.sched_getaffinity(0)),
     }
 
 
-def _host_cost(web: Web, job: Job, host: int, asked: int) -> tuple[float, float]:
-    """The seconds that a host keeps requests in flight, and those that it takes on its own."""
+def _alone(web: Web, job: Job, host: int, asked: int) -> float:
+    """The seconds that a host takes on its own."""
     if web.health(host) == "refusing":
-        return 0, 0
+        return 0
     if web.health(host) == "silent":
         # Giving up early shortens the bound; asking too often does not lengthen it.
-        waiting = min(asked, ATTEMPTS) * job.timeout
-        return waiting, waiting
+        return min(asked, ATTEMPTS) * job.timeout
     in_flight = (web.pages + 1) * web.delay(host)  # with robots.txt
-    return in_flight, max(web.pages / job.rate + web.delay(host), in_flight / job.per_host)
+    return max(web.pages / job.rate + web.delay(host), in_flight / job.per_host)

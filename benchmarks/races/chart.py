@@ -8,7 +8,7 @@ from benchmarks.races.results import Entry, Result
 
 MARGIN, HEADER, FOOTER = 28, 84, 34
 PANEL_WIDTH, PANEL_HEAD, PANEL_GAP = 412, 14, 40
-LABEL_WIDTH, BAR_WIDTH, BAR_HEIGHT, ROW = 124, 210, 16, 24
+LABEL_WIDTH, BAR_WIDTH, BAR_HEIGHT, ROW = 150, 190, 16, 24
 SUBTITLE = "Longer is better. Bars are medians, lines span the runs, and each panel has its scale."
 COLOURS = {LINKS_ONLY.name: "links", DEFAULT.name: "ours"}
 

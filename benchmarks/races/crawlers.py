@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -25,10 +25,13 @@ class Job:
     """What every crawler is asked to do."""
 
     seeds: list[str]
-    workers: int
+    #: None leaves it to acrawl. A peer needs a number.
+    workers: int | None
     per_host: int
     rate: float = 0
     timeout: float = 30
+    #: The only authority to trust.
+    ca_file: str | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,12 @@ class Launch:
 class Crawler:
     name: str
     launch: Callable[[Job, Path], Launch]  # given the job and the output file
+
+    def with_workers(self, workers: int) -> "Crawler":
+        def launch(job: Job, output: Path) -> Launch:
+            return self.launch(replace(job, workers=workers), output)
+
+        return Crawler(f"{self.name}, {workers:,} at once", launch)
 
 
 class Line(msgspec.Struct):
@@ -68,6 +77,8 @@ def crawl(crawler: Crawler, job: Job, limit: float) -> Outcome:
         output = Path(folder, "pages.jsonl")
         output.parent.joinpath("seeds.txt").write_text("\n".join(job.seeds))
         launch = crawler.launch(job, output)
+        if job.ca_file:
+            launch.env.update(SSL_CERT_FILE=job.ca_file, SSL_CERT_DIR=folder)
         usage = run(launch, output.parent, limit)
         lines = _lines(output) if output.exists() else []
     pages = {line.final_url or line.url for line in lines if line.is_page}
@@ -88,7 +99,7 @@ def _lines(output: Path) -> list[Line]:
 
 def acrawl_launcher(*options: str) -> Callable[[Job, Path], Launch]:
     def launch(job: Job, output: Path) -> Launch:
-        pace = f"--rate {job.rate} --per-host {job.per_host} --workers {job.workers}"
+        pace = f"--rate {job.rate} --per-host {job.per_host} --workers {job.workers or 'auto'}"
         # No peer reads sitemaps.
         flags = f"{pace} --timeout {job.timeout} --no-sitemap-xml -q".split()
         return Launch([ACRAWL, "run", *flags, *options, "-o", output, "seeds.txt"], {})

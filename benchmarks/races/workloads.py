@@ -8,14 +8,16 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.harness.measure import measure
-from benchmarks.harness.server import SLOWER, Log, Served, Web, serve
+from benchmarks.harness.server import QUICKEST, SLOWER, SLOWEST, Log, Served, Web, serve
 from benchmarks.harness.sites import DEBIAN, serve_folder
+from benchmarks.quality import wcxb
 from benchmarks.races.bounds import least_seconds, worst_excess
 from benchmarks.races.crawlers import (
     ACRAWL,
     CRAWLEE,
     DEFAULT,
     LINKS_ONLY,
+    PEERS,
     PYTHON_PEERS,
     SCRAPY,
     SPIDER_RS,
@@ -37,7 +39,7 @@ DEBIAN_GOALS: Goals = {**USUAL, (LINKS_ONLY, SPIDER_RS): 2, (DEFAULT, SPIDER_RS)
 JDK_GOALS: Goals = {**DEBIAN_GOALS, (DEFAULT, CRAWLEE): 7, (DEFAULT, SCRAPY): 10}
 
 # acrawl's defaults, which every crawler gets on the broad crawl.
-POLITE_RATE, POLITE_PER_HOST, POLITE_WORKERS = 10, 8, 64
+POLITE_RATE, POLITE_PER_HOST = 10, 8
 BROAD_LATENCY, BROAD_TIMEOUT = 0.1, 5
 RATES = (10, 100, 1000)
 STARTUP_RUNS = 15
@@ -67,24 +69,92 @@ def generated(options: Namespace) -> Result:
 
 def broad(options: Namespace) -> Result:
     web = Web(options.host_pages, options.hosts, BROAD_LATENCY, log_requests=True)
-    limits = _limits(options, (SPIDER_RS, *PYTHON_PEERS), options.cap or 90)
-    limits.pop(LINKS_ONLY, None)  # waiting, not extraction, sets the pace here
     with serve(web) as served:
-        job = Job(served.seeds, options.workers, POLITE_PER_HOST, POLITE_RATE, BROAD_TIMEOUT)
-        entries, logs = _race_served(served, limits, job, _schedule(options))
-    for crawler, entry in entries.items():
-        if entry.comparable and not _promise(logs[crawler], job.rate).met:
-            entry.note("went over the rate limit")
-    notes = [
-        f"{job.workers} requests in flight, {job.rate} a second to a host, {web.pages} pages a "
-        f"host, {web.latency * 1000:.0f} ms latency, {job.timeout} s timeout. Of 40 hosts, two are "
-        f"{SLOWER} times slower, one never answers and one refuses connections."
-    ]
-    targets = _targets(entries, USUAL)
+        job = Job(served.seeds, None, POLITE_PER_HOST, POLITE_RATE, BROAD_TIMEOUT)
+        entries, logs, best = _race_many_hosts(served, job, options)
+    targets = _against_best(entries, best, {DEFAULT: 0.9, SPIDER_RS: 1.3, CRAWLEE: 2, SCRAPY: 2})
     if DEFAULT in entries and entries[DEFAULT].comparable:
         targets += [_bound(web, job, entries[DEFAULT], logs[DEFAULT][0])]
         targets += [_promise(logs[DEFAULT], job.rate)]
-    return Result(f"Broad crawl, {web.hosts:,} hosts", list(entries.values()), targets, notes)
+    note = (
+        f"{job.rate} requests a second to a host, {web.pages} pages a host, "
+        f"{web.latency * 1000:.0f} ms latency, {job.timeout} s timeout. Of 40 hosts, two are "
+        f"{SLOWER} times slower, one never answers and one refuses connections."
+    )
+    return _best_result(f"Broad crawl, {web.hosts:,} hosts", entries, best, targets, note)
+
+
+def real_web(options: Namespace) -> Result:
+    title = f"A web like the real one, {options.web_hosts:,} hosts"
+    if not wcxb.DATA.exists():
+        return Result(title, [], [], [f"Skipped: {wcxb.DATA} is missing."], is_race=False)
+    web = Web(options.web_pages, options.web_hosts, log_requests=True, real=True)
+    with serve(web) as served:
+        job = Job(served.seeds, None, POLITE_PER_HOST, POLITE_RATE, ca_file=served.ca_file)
+        entries, logs, best = _race_many_hosts(served, job, options)
+    targets = _against_best(entries, best, {DEFAULT: 0.9, **dict.fromkeys(PEERS, 2)})
+    if DEFAULT in entries:
+        memory = entries[DEFAULT].median("memory") / 1e9
+        targets += [Target("Memory of acrawl", "under 1 GB", f"{memory:.2f} GB", memory < 1)]
+        targets += [_promise(logs[DEFAULT], job.rate)]
+    note = (
+        f"{web.pages} of WCXB's pages a host, with TLS and gzip, at latencies of "
+        f"{QUICKEST * 1000:.0f} ms to {SLOWEST:g} s and {job.rate} requests a second to a host."
+    )
+    return _best_result(title, entries, best, targets, note, _load(entries, logs))
+
+
+def _race_many_hosts(
+    served: Served, job: Job, options: Namespace
+) -> tuple[dict[Crawler, Entry], dict[Crawler, list[Log]], dict[Crawler, Entry]]:
+    """acrawl left to itself, and each crawler at each `--workers`. Last, the best of each."""
+    chosen = [crawler for crawler in options.crawlers if crawler is not LINKS_ONLY]
+    variants = {
+        crawler: [crawler.with_workers(n) for n in _worker_counts(crawler, options)]
+        for crawler in chosen
+    }
+    limits = {DEFAULT: options.limit} if DEFAULT in chosen else {}
+    limits |= {variant: options.cap or 60 for group in variants.values() for variant in group}
+    entries, logs = _race_served(served, limits, job, _schedule(options))
+    for crawler, entry in entries.items():
+        if entry.comparable and not _promise(logs[crawler], job.rate).met:
+            entry.note("went over the rate limit")
+    best = {
+        crawler: max(map(entries.__getitem__, group), key=_merit)
+        for crawler, group in variants.items()
+    }
+    return entries, logs, best
+
+
+def _best_result(
+    title: str,
+    entries: Mapping[Crawler, Entry],
+    best: Mapping[Crawler, Entry],
+    targets: list[Target],
+    *notes: str,
+) -> Result:
+    """Each crawler has a row for its best `--workers`, and the other numbers share a note."""
+    rows = [entry for who, entry in entries.items() if who is DEFAULT or entry in best.values()]
+    others = [f"{e.name}: {e.median('speed'):,.0f}" for e in entries.values() if e not in rows]
+    also = [f"Pages/s with other numbers: {'; '.join(others)}."] if others else []
+    return Result(title, rows, targets, [*notes, *also])
+
+
+def _worker_counts(crawler: Crawler, options: Namespace) -> list[int]:
+    """The Python peers are held back by their CPU at any of these, so one will do."""
+    return [min(options.workers)] if crawler in PYTHON_PEERS else list(options.workers)
+
+
+def _merit(entry: Entry) -> tuple[bool, float]:
+    return entry.comparable, entry.median("speed")
+
+
+def _against_best(
+    entries: Mapping[Crawler, Entry], best: Mapping[Crawler, Entry], goals: Mapping[Crawler, float]
+) -> list[Target]:
+    if DEFAULT not in entries:
+        return []
+    return [speed_target(entries[DEFAULT], best[crawler], goals[crawler]) for crawler in best]
 
 
 def rate(options: Namespace) -> Result:
@@ -92,7 +162,7 @@ def rate(options: Namespace) -> Result:
     result = Result("Rate accuracy", [], [], [note], is_race=False)
     for limit in RATES:
         with serve(Web(limit * options.rate_seconds, small=True, log_requests=True)) as served:
-            job = Job(served.seeds, POLITE_WORKERS, POLITE_PER_HOST, limit)
+            job = Job(served.seeds, None, POLITE_PER_HOST, limit)
             entry, log = _alone(served, job, f"--rate {limit}", options)
         times = [request.time for request in log.requests]
         share = (len(times) - 1) / (times[-1] - times[0]) / limit
@@ -226,7 +296,8 @@ def _load(entries: Mapping[Crawler, Entry], logs: Mapping[Crawler, list[Log]]) -
     ]
     log, run = max(runs, key=lambda pair: pair[0].answers / pair[1].wall)
     return (
-        f"Pages average {log.sent / log.answers / 1000:.0f} KB. In the fastest run the server used "
+        f"Pages average {log.sent / log.answers / 1000:.0f} KB as sent. "
+        "In the fastest run the server used "
         f"{log.cpu / run.wall:.0%} of one core; at that cost a core serves "
         f"{log.answers / log.cpu:,.0f} pages/s."
     )
@@ -239,6 +310,7 @@ WORKLOADS: dict[str, Callable[[Namespace], Result]] = {
     "startup": startup,
     "rate": rate,
     "broad": broad,
+    "web": real_web,
     "generated": generated,
     "scale": scale,
 }

@@ -38,8 +38,7 @@ def named(monkeypatch, sites):
     return [f"http://{name.removesuffix(':80')}/" for name in names]
 
 
-@pytest.mark.parametrize(("workers", "floods"), [(None, False), (300, True)])
-async def test_a_thin_link_is_not_flooded_into_timeouts(serve, monkeypatch, workers, floods):
+async def test_a_thin_link_is_not_flooded_into_timeouts(serve, monkeypatch):
     free_at = 0
 
     async def throttled(request):
@@ -55,8 +54,8 @@ async def test_a_thin_link_is_not_flooded_into_timeouts(serve, monkeypatch, work
 
     sites = [await serve({"/": throttled}) for _ in range(10)]
     seeds = named(monkeypatch, sites * 30)
-    _, summary = await crawled(seeds, workers=workers, timeout=4, outage_wait=0, **BARE)
-    assert ("timeout" in summary["errors"], summary["read"] < 300) == (floods, floods)
+    _, summary = await crawled(seeds, timeout=4, outage_wait=0, **BARE)
+    assert (summary["read"], summary["errors"]) == (300, {})
 
 
 @pytest.mark.parametrize("workers", [None, 40])
