@@ -32,6 +32,7 @@ from acrawl.pipeline.stages import HeadersStage, SaveFilesStage, TimingStage
 from acrawl.render.browser import Browsers
 from acrawl.scheduling.back_pressure import BackPressure, Throttle
 from acrawl.scheduling.discovery import Discovery
+from acrawl.scheduling.failures import Failures
 from acrawl.scheduling.host_queue import HostQueue
 from acrawl.scheduling.hosts import Hosts
 from acrawl.scheduling.internal import InternalRequests
@@ -109,7 +110,7 @@ class Engine:
             internal,
             pressure,
             robots,
-            outages,
+            Failures(config, frontier, internal, outages, stats, tasks),
             self._discovery,
             cache,
             stand_in,

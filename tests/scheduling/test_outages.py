@@ -184,6 +184,13 @@ async def test_a_static_robots_txt_does_not_vouch_for_a_dead_site(serve, quick_r
     assert ([page.ok for page in pages], bool(summary["stopped"])) == ([True] * 5, True)
 
 
+async def test_a_robots_txt_that_is_not_obeyed_may_fail(serve, quick_retries, out):
+    pages = {"/robots.txt": reply(status=500), "/sitemap.xml": "<urlset><loc>/a</loc></urlset>"}
+    site = await serve(pages | {"*": links()})
+    found, summary = await crawled(site.url(), output=out, robots=False, outage_wait=0.1)
+    assert (list(by_path(found)), summary["stopped"]) == (["/", "/a"], None)
+
+
 async def test_robots_txt_that_fails_on_resume_is_an_outage(serve, quick_retries, out):
     site = await serve({"*": links(*PATHS)})
     await crawled(site.url(), output=out, max_pages=3)

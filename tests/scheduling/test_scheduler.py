@@ -17,6 +17,7 @@ from acrawl.pipeline.draft import fetch_info
 from acrawl.scheduling import back_pressure
 from acrawl.scheduling.back_pressure import BackPressure
 from acrawl.scheduling.discovery import Discovery
+from acrawl.scheduling.failures import Failures
 from acrawl.scheduling.host_queue import HostQueue
 from acrawl.scheduling.hosts import Hosts
 from acrawl.scheduling.internal import InternalRequests
@@ -45,7 +46,7 @@ async def scheduling(*seeds, **options):
         internal=internal,
         back_pressure=BackPressure(queue),
         robots=robots,
-        outages=Outages(config, internal),
+        failures=Failures(config, frontier, internal, Outages(config, internal), stats, tasks),
         discovery=Discovery(config, frontier, robots, internal, None, stats, tasks),
         cache=None,
         stand_in=None,

@@ -75,6 +75,10 @@ def _names(value: str | Collection[str]) -> tuple[str, ...]:
     return names
 
 
+def _selector(value: str) -> str:
+    return check_selector(msgspec.convert(value, str))
+
+
 def _selectors(value: str | Collection[str]) -> tuple[str, ...]:
     return tuple(map(check_selector, _strings(value)))
 
@@ -387,7 +391,8 @@ class Config:
         "never", "Browser", "Run pages in Chromium; auto only where the HTML is an empty shell.",
         remote=True)
     wait_for: str | None = _option(
-        None, "Browser", "Wait until this CSS selector matches.", "SELECTOR", remote=True)
+        None, "Browser", "Wait until this CSS selector matches.", "SELECTOR", parse=_selector,
+        remote=True)
     wait: Rate = _option(
         0.0, "Browser", "Let each page run for at least S seconds, within --timeout.", "S",
         remote=True)
@@ -507,8 +512,8 @@ class Config:
         """The keys of every line, in order."""
         return (
             *FIXED_KEYS,
-            *["page_count"] * self.reads_documents,
             *(key for part, keys in PARTS.items() if part in self.parts for key in keys),
+            *["page_count"] * self.reads_documents,
             *(key for option, keys in STAGE_KEYS.items() if getattr(self, option) for key in keys),
         )
 

@@ -152,7 +152,7 @@ class Frontier:
 
     def _enqueue(self, host: str, entry: Entry) -> None:
         url, provenance = entry
-        if self._limits.are_set and not self._is_past_limits(url, provenance):
+        if self._limits.are_set and not self._is_exempt_from_limits(url, provenance):
             if limit := self._limits.reached(host):
                 self._known.leave_out(url, limit)
                 return
@@ -161,7 +161,7 @@ class Frontier:
         self._waiting_seeds += provenance is None
         self._queues.add(host, entry)
 
-    def _is_past_limits(self, url: str, provenance: Provenance | None) -> bool:
+    def _is_exempt_from_limits(self, url: str, provenance: Provenance | None) -> bool:
         """Whether this URL gets its line whatever the page limits say."""
         return url in self._redone or (provenance is not None and provenance.source == "check")
 
@@ -194,11 +194,11 @@ class Frontier:
         """Whether a page limit forbids another line for this host."""
         return self._limits.reached(host) is not None
 
-    def hold(self, host: str) -> None:
-        """Keep a host from running out until `release`, while more URLs are sought for it."""
+    def keep_open(self, host: str) -> None:
+        """Keep a host from running out until `let_close`, while more URLs are sought for it."""
         self._queues.hold(host)
 
-    def release(self, host: str) -> None:
+    def let_close(self, host: str) -> None:
         self._queues.finish(host)
 
     @property
@@ -226,7 +226,7 @@ class Frontier:
             request = self._new_request(host, *item) if isinstance(item, tuple) else item
             if self._held_links is not None and not request.reserved:
                 self._held_links.append(request)
-            elif self._fits_limits(request):
+            elif not self._drop_if_over_limit(request):
                 return request
         return None
 
@@ -248,7 +248,9 @@ class Frontier:
             url=url,
             first_host=host,
             provenance=provenance,
-            reserved=not self._limits.are_set or found is None or self._is_past_limits(url, found),
+            reserved=not self._limits.are_set
+            or found is None
+            or self._is_exempt_from_limits(url, found),
         )
         if "#" in url:
             request.set_address(url)
@@ -260,17 +262,17 @@ class Frontier:
         _hide_offsite_check(request)
         return request
 
-    def _fits_limits(self, request: PageRequest) -> bool:
-        if not request.reserved and (limit := self._limits.reached(request.host)):
+    def _drop_if_over_limit(self, request: PageRequest) -> bool:
+        limit = None if request.reserved else self._limits.reached(request.host)
+        if limit:
             self.drop(request, limit)
-            return False
-        return True
+        return limit is not None
 
     def reserve(self, request: PageRequest, is_forbidden: bool) -> bool:
         """Reserve the request's line under the page limits. False if it was dropped instead."""
         if request.reserved:
             return True
-        if not self._fits_limits(request):
+        if self._drop_if_over_limit(request):
             return False
         # A limit's lines are not spent on what robots.txt forbids. A link check still names it.
         if is_forbidden and not self._config.checks_links:
@@ -292,7 +294,7 @@ class Frontier:
         self._queues.put_back(request)
 
     def fall_back(self, request: PageRequest) -> None:
-        """Try the seed's next spelling. A bare seed's line takes the one that is tried last."""
+        """Try the seed's next spelling. Its line takes that spelling, unless another URL has it."""
         url, request.fallbacks = request.fallbacks[0], request.fallbacks[1:]
         request.set_address(url)
         request.retries, request.response = 0, None

@@ -7,10 +7,8 @@ from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 from multidict import CIMultiDict, CIMultiDictProxy
-from selectolax.lexbor import SelectolaxError
 
-from acrawl.base.errors import InputError, OptionError
-from acrawl.base.parser import parse_html
+from acrawl.base.errors import InputError
 from acrawl.base.wording import clipped
 from acrawl.content.html.decoding import encoding_of
 from acrawl.content.media_types import reader_of
@@ -34,7 +32,6 @@ class RenderStage:
     ) -> None:
         """Raises InputError if Playwright or a named browser is missing."""
         self._config = config = network.config
-        _check_selector(config.wait_for)
         self._program = find_program(config.browser)
         self._browser = browsers.of(self._program)
         self._network = network
@@ -123,11 +120,3 @@ def _may_run_scripts(response: Response) -> bool:
 def _first_line(error: Exception) -> str:
     """Playwright appends a call log to its messages, and a page's error can hold any text."""
     return clipped(str(error).partition("\n")[0].encode("utf-8", "replace").decode(), 200)
-
-
-def _check_selector(selector: str | None) -> None:
-    try:
-        if selector is not None:
-            parse_html("").css(selector)
-    except SelectolaxError:
-        raise OptionError("wait_for", f"{selector!r} is not a CSS selector") from None

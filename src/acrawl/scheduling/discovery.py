@@ -94,7 +94,7 @@ class Discovery:
             return False
         has_old = self.previous is not None and self.previous.has_urls(host)
         if (has_old or sources.origin or sources.sitemaps) and not self.frontier.is_full(host):
-            self.frontier.hold(host)
+            self.frontier.keep_open(host)
             self.tasks.start(self._read_next(host, sources))
             return True
         if sources.origin or sources.sitemaps:
@@ -111,7 +111,7 @@ class Discovery:
             await self._find_sitemaps(sources, origin)
         elif self.previous:
             self._revisit(host, sources.seed, self.previous)
-        self.frontier.release(host)
+        self.frontier.let_close(host)
 
     def _revisit(self, host: str, seed: Seed, previous: PreviousCrawl) -> None:
         for url, source, depth, parent in previous.take_urls(host):
@@ -123,7 +123,8 @@ class Discovery:
 
     async def _find_sitemaps(self, sources: _Sources, origin: str) -> None:
         site = sources.seed.site
-        rules = await self.robots.read(origin, site)
+        # Where robots.txt is not obeyed, its failure is no outage.
+        rules = await self.robots.read(origin, site, fail_fast=not self.config.robots)
         named = [url for href in rules.sitemaps if (url := urls.resolve(origin + "/", href))]
         for url in named:
             self._add_sitemap(sources, url, 0)

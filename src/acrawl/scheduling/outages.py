@@ -18,7 +18,7 @@ from acrawl.base.config import Config
 from acrawl.base.page import FetchInfo
 from acrawl.net.messages import PageRequest, Request, Response, SiteSession
 from acrawl.scheduling.internal import InternalRequests
-from acrawl.scheduling.retries import Health, is_no_answer
+from acrawl.scheduling.retries import Health, could_be_outage
 
 #: So many origins must die in a row before the network is doubted; so many are then probed.
 SUSPICIOUS_DEATHS = 3
@@ -142,7 +142,7 @@ class Outages:
                     return False
                 sent_at, response = time.time(), await self._probe(probe, site)
                 is_reachable_again = failure.unreachable and response.status is not None
-                if is_reachable_again or not is_no_answer(response):
+                if is_reachable_again or not could_be_outage(response):
                     state.note_answer(sent_at)
                 elif state.answered_at < failed_at:
                     state.down_since = state.down_since or time.time()

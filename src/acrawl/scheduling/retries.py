@@ -30,7 +30,7 @@ def decide(request: Request, response: Response, health: Health, max_wait: float
     if response.stale and not request.needs_new_connection:
         return Decision("reconnect")
     asked = retry_after(response)
-    if (request.fail_fast and response.unreachable) or closes_host(response, max_wait):
+    if (request.fail_fast and response.unreachable) or waits_too_long(response, max_wait):
         return Decision("give_up")
     retries_left = request.max_retries - request.retries if response.temporary else 0
     check_origin = _suspects_outage(request, response, health, retries_left)
@@ -43,11 +43,12 @@ def decide(request: Request, response: Response, health: Health, max_wait: float
 def _suspects_outage(
     request: Request, response: Response, health: Health, retries_left: int
 ) -> bool:
-    if request.fail_fast or request.outages >= MAX_OUTAGES or not is_no_answer(response):
+    if request.fail_fast or request.outages >= MAX_OUTAGES or not could_be_outage(response):
         return False
     if health == "unknown":
         return response.unreachable and not retries_left
-    # The origin is checked before the last try, so that a failure of that try is the URL's own.
+    # The origin is checked before the last retry, so that a failure of that one is the URL's own.
+    # A failure that gets no retry at all is checked before it becomes final.
     is_last_chance = retries_left == 1 or (not retries_left and not request.retries)
     return health == "down" or response.unreachable or is_last_chance
 
@@ -57,12 +58,12 @@ def may_fall_back(request: Request, response: Response) -> bool:
     return has_fallback and response.unreachable and not response.untrusted
 
 
-def is_no_answer(response: Response) -> bool:
+def could_be_outage(response: Response) -> bool:
     """Whether a site that is down could give this response for every URL."""
     return response.temporary or response.error in ("dns", "connect", "tls", "protocol", "bot_wall")
 
 
-def closes_host(response: Response, max_wait: float) -> bool:
+def waits_too_long(response: Response, max_wait: float) -> bool:
     """Whether the host asks to be left alone for longer than the crawl will wait."""
     return response.status in (429, 503) and (retry_after(response) or 0) > max_wait
 

@@ -76,14 +76,6 @@ class Rules:
         rules.failure = why
         return rules
 
-    @classmethod
-    def for_dead_origin(cls, failure: Response) -> "Rules":
-        """Rules that give what is left of an origin its last failure, without a request."""
-        if failure.unreachable:
-            return cls(failure)
-        detail = f"Not requested, since the host has stopped answering. {failure.detail}"
-        return cls.refusing(Response(error=failure.error, detail=detail))
-
     def refusal(self, url: str) -> Response | None:
         if not self._starts:
             return self.failure
