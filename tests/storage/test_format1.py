@@ -59,4 +59,4 @@ async def test_cache_answers_for_the_site(serve, tmp_path):
     options = {"cache_ttl": 1e9, "user_agent": "acrawl/0.1.0", "proxy": proxy.origin}
     pages, _ = await crawled(SEED, cache=cache, **options)
     assert {page.title for page in pages if page.ok} == {"Tea", "Green", "Black"}
-    assert [hit.path.rpartition("/")[2] for hit in proxy.log] == ["gone"]
+    assert [hit.path.rpartition("/")[2] for hit in proxy.log] == ["gone", "sitemap_index.xml"]
