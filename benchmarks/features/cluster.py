@@ -43,6 +43,7 @@ def crawl(served: Served, workers: int) -> Run:
     with tempfile.TemporaryDirectory() as name:
         parts, stats = Path(name, "parts"), Path(name, "stats.json")
         cluster = ["--dask", "local", "--processes", str(workers)]
+        cluster += ["--workers", "64"]  # so that waiting, not CPU, sets the pace
         usage = measure([ACRAWL, "run", "-q", *cluster, "-o", parts, "--stats", stats, *seeds])
         if usage.status:
             raise SystemExit(usage.stderr)

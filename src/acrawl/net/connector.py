@@ -30,7 +30,8 @@ from acrawl.net.messages import Request, Server
 from acrawl.net.protocol import Protocol
 from acrawl.net.resolver import LookupLimit, Resolver
 
-MAX_IDLE_SOCKETS = 2048
+#: Idle connections. The event loop holds a buffer of 256 KiB for each one that has TLS.
+MAX_IDLE_SOCKETS, MAX_IDLE_WITH_TLS = 2048, 1024
 
 
 class BlockedAddressError(OSError):
@@ -90,6 +91,11 @@ def descriptor_limit() -> int:
 
     limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     return limit if limit > 0 else 2**20
+
+
+def idle_limit(url: str) -> int:
+    """How many connections are kept idle while URLs like this one are fetched."""
+    return MAX_IDLE_WITH_TLS if url.startswith("https:") else MAX_IDLE_SOCKETS
 
 
 def _allow(request: Request, address: str) -> None:
@@ -241,7 +247,7 @@ class Connector(OpenConnector):
         if (proxy := exchange.proxy) is None or not proxies.is_socks(proxy):
             return None
         exchange.dialled = True
-        self.limit_idle(self._max_idle)
+        self._make_room(exchange)
         host = req.host if proxies.resolves_names(proxy) else await self._address_for(req, exchange)
         try:
             addresses = await self.addresses_of(proxy.raw_host or "")
@@ -261,13 +267,16 @@ class Connector(OpenConnector):
         _learn(exchange.request, address)
         return address
 
+    def _make_room(self, exchange: Exchange) -> None:
+        self.limit_idle(min(self._max_idle, idle_limit(exchange.request.target)))
+
     def _dial(self, address: aiohttp.AddrInfoType) -> socket.socket:
         exchange = current.get()
         exchange.dialled = True
         family, kind, protocol, _, peer = address
         if not exchange.proxy:
             _allow(exchange.request, str(peer[0]))
-        self.limit_idle(self._max_idle)
+        self._make_room(exchange)
         sock = socket.socket(family, kind, protocol)
         has_name = is_private(urls.name_of(exchange.request.target)) is None
         exchange.stopwatch.dialling(sock, has_name=has_name, is_direct=not exchange.proxy)

@@ -24,7 +24,7 @@ OVERDUE_FACTOR, OVERDUE_SLACK = 4, 0.4
 #: robots.txt is small, and takes this share of a place.
 ROBOTS_WEIGHT = 0.25
 #: The bytes that the responses in flight may add up to, going by the mean size of recent ones.
-MEMORY = 256 * 2**20
+MEMORY = 128 * 2**20
 
 
 class _Sent(NamedTuple):

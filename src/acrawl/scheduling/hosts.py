@@ -8,7 +8,7 @@ from functools import partial
 from acrawl.base.config import Config
 from acrawl.base.tasks import Tasks
 from acrawl.frontier.frontier import Frontier
-from acrawl.net.connector import MAX_IDLE_SOCKETS, descriptor_limit
+from acrawl.net.connector import MAX_IDLE_SOCKETS, descriptor_limit, idle_limit
 from acrawl.net.messages import PageRequest, Request, Response, Server
 from acrawl.scheduling.concurrency import Concurrency
 from acrawl.scheduling.host_queue import HostQueue
@@ -70,6 +70,7 @@ class Hosts:
         self._servers: Servers[_Paused] = Servers(config.per_host)
         # A worker's last socket may still be closing, and idle ones take another quarter.
         self._concurrency = Concurrency(config, descriptor_limit() // 4 - 8)
+        self._idle_limit = MAX_IDLE_SOCKETS
         self._is_watching = False
 
     def __len__(self) -> int:
@@ -118,13 +119,16 @@ class Hosts:
             return False
         if host.in_flight and host.server and self._servers.is_crowded(host.server):
             return False
-        # Half of the workers are kept for hosts that are below their equal share.
-        share = self._concurrency.limit // len(self._open)
-        return host.in_flight < (share or 1) or self._concurrency.load * 2 < self._concurrency.limit
+        limit = self._concurrency.limit
+        if host.in_flight < (limit // len(self._open) or 1):
+            return True
+        # Half of the workers are kept for hosts that are below their equal share. And a handshake
+        # is better spent on a host that waits to be opened than on a second connection.
+        return self._concurrency.load * 2 < limit and not self._frontier.next_dormant_host()
 
     def _open_more(self) -> None:
         wanted = max(MIN_OPEN_HOSTS, HOSTS_PER_WORKER * self._concurrency.limit)
-        wanted = min(wanted, MAX_IDLE_SOCKETS)  # each can then keep its connection
+        wanted = min(wanted, self._idle_limit)  # each can then keep its connection
         if not (self._queue or self.are_workers_busy):
             wanted = max(wanted, min(len(self._open) + 1, MAX_OPEN_HOSTS))
         while len(self._open) < wanted and (name := self._frontier.next_dormant_host()):
@@ -152,6 +156,7 @@ class Hosts:
         self._in_flight[id(request)] = None
         request.wait_to_send, request.is_receiving = host.limiter.wait_to_send, False
         request.enter_server = partial(self._enter_server, host, request)
+        self._idle_limit = idle_limit(request.target)
         self._occupy_worker(request)
         return True
 
