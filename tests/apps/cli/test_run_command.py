@@ -197,3 +197,13 @@ async def test_a_missing_command_is_answered_with_the_commands(word):
 
 async def test_no_summary_of_a_command_is_cut_short():
     assert "...\n" not in (await command("--help")).out.partition("Commands:")[2]
+
+
+async def test_help_shows_the_common_options_and_help_all_the_rest():
+    brief, whole = [(await command("run", flag)).out for flag in ("--help", "--help-all")]
+    assert ("--max-pages N" in brief, "--help-all" in brief, "--retries" in brief) == (
+        True,
+        True,
+        False,
+    )
+    assert ("--max-pages N" in whole, "--retries" in whole) == (True, True)

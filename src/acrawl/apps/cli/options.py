@@ -42,7 +42,7 @@ class CrawlCommand(click.Command):
     """A subcommand that takes `Config`'s options, and gets them as one `config` argument.
 
     `without` names the options and groups that it does not take; `defaults` those whose default
-    differs.
+    differs. With `common`, `--help` shows only those options, and `--help-all` the rest too.
     """
 
     def __init__(
@@ -50,10 +50,12 @@ class CrawlCommand(click.Command):
         *args: Any,
         without: Collection[str] = (),
         defaults: Mapping[str, Any] | None = None,
+        common: Collection[str] = (),
         **kwargs: Any,
     ) -> None:
         super().__init__(*args, **kwargs)
         self.defaults = dict(defaults or {})
+        self._common = common
         self.shared = [
             name
             for name, option in OPTIONS.items()
@@ -79,6 +81,11 @@ class CrawlCommand(click.Command):
         self.params += [
             _option(name, self.defaults.get(name, FIELDS[name].default)) for name in self.shared
         ]
+        if common:
+            how: dict[str, Any] = {"is_flag": True, "is_eager": True, "expose_value": False}
+            self.params.append(
+                click.Option(["--help-all"], callback=_help_all, help="Show every option.", **how)
+            )
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         for word, following in zip(args, [*args[1:], ""], strict=False):
@@ -132,12 +139,17 @@ class CrawlCommand(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups = defaultdict(list)
+        is_brief = bool(self._common) and "help_all" not in ctx.meta
         for param in self.get_params(ctx):
+            if is_brief and param.name not in (*self._common, "help", "help_all"):
+                continue
             if isinstance(param, click.Option) and (row := param.get_help_record(ctx)):
                 name = param.name or ""
                 if name in self.shared and self.defaults.get(name, FIELDS[name].default) is False:
                     row = (param.opts[0], row[1])  # its --no- form only undoes a config file's word
-                groups[OPTIONS[name].group if name in self.shared else "Options"].append(row)
+                groups[
+                    OPTIONS[name].group if name in self.shared and not is_brief else "Options"
+                ].append(row)
         for group, rows in groups.items():
             with formatter.section(group):
                 formatter.write_dl(rows)
@@ -189,6 +201,13 @@ def _holds_cookies(name: str) -> bool:
             with open(name, encoding="utf-8-sig", errors="replace") as file:
                 return is_cookie_file(file.read(4096))
     return False
+
+
+def _help_all(ctx: click.Context, _: object, is_wanted: bool) -> None:
+    if is_wanted and not ctx.resilient_parsing:
+        ctx.meta["help_all"] = True
+        click.echo(ctx.get_help())
+        ctx.exit()
 
 
 def shown_default(name: str, default: Any) -> str:

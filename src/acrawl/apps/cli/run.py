@@ -16,7 +16,13 @@ if TYPE_CHECKING:
     from acrawl.base.config import Config
 
 
-@click.command("run", cls=CrawlCommand)
+COMMON_OPTIONS = (
+    *("config_file", "output", "resume", "extract", "fields", "max_pages", "max_depth", "scope"),
+    *("exclude", "rate", "since", "render"),
+)
+
+
+@click.command("run", cls=CrawlCommand, common=COMMON_OPTIONS)
 @click.argument("seeds", nargs=-1, required=True)
 @click.option(
     "--sitemap-out",
@@ -47,7 +53,7 @@ def command(
 
     \b
     acrawl run https://example.com -o crawl.jsonl
-    acrawl run --workers 128 --extract markdown seeds.txt -o crawl.jsonl
+    acrawl run --extract markdown seeds.txt -o crawl.jsonl
     acrawl run seeds.txt -o crawl.jsonl --resume
     """
     from acrawl.apps.cli.running import Run
