@@ -7,7 +7,7 @@ from collections import Counter
 import aiodns
 import pytest
 from aiohttp import web
-from running import crawled, until
+from running import PATIENCE, crawled, until
 from sites import links
 from wire import own_dns
 
@@ -170,3 +170,19 @@ async def test_a_crawl_eases_off_a_server_that_answers_one_at_a_time(serve, monk
     monkeypatch.setattr(limiter, "LATENCY_SLACK", 0.03)
     await crawled((await serve({"*": page})).url(), per_host=30, exhaustive=True, **BARE)
     assert sorted(seen[-60:])[30] < 20
+
+
+async def test_a_long_list_gives_pages_before_it_has_read_every_robots_txt(serve, monkeypatch):
+    site = await serve({"/": links()})
+    async with acrawl.crawl(named(monkeypatch, [site] * 600), workers=8, sitemap_xml=False):
+        await until(lambda: site.paths)
+    assert [hit.path for hit in site.log].index("/") < 400
+
+
+async def test_hosts_that_wait_make_room_for_the_rest_of_a_list(serve, monkeypatch):
+    waiting = await serve({"/robots.txt": "User-agent: *\nCrawl-delay: 110"})
+    last = await serve({"/": links()})
+    async with acrawl.crawl(named(monkeypatch, [*[waiting] * 270, last]), workers=8) as pages:
+        async with asyncio.timeout(PATIENCE):
+            while not last.paths:
+                await anext(pages)

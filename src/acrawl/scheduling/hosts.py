@@ -71,6 +71,8 @@ class Hosts:
         # A worker's last socket may still be closing, and idle ones take another quarter.
         self._concurrency = Concurrency(config, descriptor_limit() // 4 - 8)
         self._idle_limit = MAX_IDLE_SOCKETS
+        #: How many were last seen with no host to serve. So many more hosts are opened.
+        self._spare_workers = 0
         self._is_watching = False
 
     def __len__(self) -> int:
@@ -96,8 +98,10 @@ class Hosts:
         """Sleep until a host may be ready."""
         await self._queue.wait()
 
-    def next_ready(self, may_open: bool) -> HostState | None:
+    def next_ready(self, may_open: bool, is_pipeline_full: bool) -> HostState | None:
         """The next host in turn that may have one more request in flight."""
+        if is_pipeline_full:
+            self._spare_workers = 0  # more hosts would not keep them busy
         if may_open and self._frontier.next_dormant_host():
             self._open_more()
         while self._queue and not self.are_workers_busy:
@@ -129,8 +133,8 @@ class Hosts:
     def _open_more(self) -> None:
         wanted = max(MIN_OPEN_HOSTS, HOSTS_PER_WORKER * self._concurrency.limit)
         wanted = min(wanted, self._idle_limit)  # each can then keep its connection
-        if not (self._queue or self.are_workers_busy):
-            wanted = max(wanted, min(len(self._open) + 1, MAX_OPEN_HOSTS))
+        wanted = max(wanted, min(len(self._open) + self._spare_workers, MAX_OPEN_HOSTS))
+        self._spare_workers = 0
         while len(self._open) < wanted and (name := self._frontier.next_dormant_host()):
             self._open_host(name)
             self._queue.put(name, wake_worker=False)
@@ -195,7 +199,9 @@ class Hosts:
 
     @property
     def _may_hold_up_hosts(self) -> bool:
-        return self.are_workers_busy or self._frontier.has_shared_levels
+        frontier = self._frontier
+        is_any_dormant = frontier.next_dormant_host() is not None
+        return self.are_workers_busy or is_any_dormant or frontier.has_shared_levels
 
     async def _watch(self) -> None:
         """Keep slow and silent hosts from holding up the others."""
@@ -204,7 +210,9 @@ class Hosts:
             self._frontier.release_waiting_hosts()
             if self.are_workers_busy:
                 self._concurrency.release_silent(time.monotonic())
-                self._queue.wake_worker()
+            elif not self._queue:
+                self._spare_workers = int(self._concurrency.limit - self._concurrency.load)
+            self._queue.wake_worker()
         self._is_watching = False
 
     async def _wait_for_slot(self, host: HostState) -> None:

@@ -68,7 +68,8 @@ class Scheduler:
         return None
 
     async def _next_host(self) -> HostState | None:
-        while not (host := self.hosts.next_ready(not self.back_pressure.blocks_all_hosts)):
+        pressure, next_ready = self.back_pressure, self.hosts.next_ready
+        while not (host := next_ready(not pressure.blocks_all_hosts, pressure.is_pipeline_full)):
             if not self.hosts.is_empty:
                 await self.hosts.wait()
             elif self.failures.postponed or not self.frontier.add_link_checks():
