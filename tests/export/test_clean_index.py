@@ -166,6 +166,45 @@ def test_what_is_asked_as_of_a_commit_is_an_old_revision_but_a_hash_may_name_a_p
     assert len(paths(pastes)) == 3
 
 
+def log(path, commit, count=12, more=""):
+    """`commit` is a URL with a place for the hash."""
+    rows = (f"- [Mend {path} {n}]({SITE}{commit.format(f'{n:040x}')}) by A" for n in range(count))
+    return page(path, "\n".join([more, "", *rows]))
+
+
+def test_lists_of_commits_and_empty_tabs_are_history_but_a_file_that_names_a_commit_is_not():
+    files = [log(f"/tree/{n}", "/commit?id={}", 1, f"[log]({SITE}/log/{n}) {n} = 1") for n in "ab"]
+    files += [
+        page("/tree/empty", f"[Home]({SITE}/)"),
+        log("/news", "/commit?id={}", 12, prose(1, 99)),
+    ]
+    old = [page(f"/tree/{name}?id={COMMITS[0]}", f"{name} at {COMMITS[0]}") for name in "ab"]
+    lists = [log("/log", "/commit?id={}"), *(log(f"/log/{n}", "/commit?id={}", 2) for n in "ab")]
+    tabs = [page(f"/diff/{n}", f"[log]({SITE}/log/{n})\n\nNo changes to '{n}'") for n in "ab"]
+    kept = {"/tree/a", "/tree/b", "/tree/empty", "/news", "/diff/a"}
+    assert paths([*files, *old, *lists, *tabs]) == kept
+
+
+def test_a_list_of_links_to_hashes_is_a_log_only_where_a_branch_stands_in_their_place():
+    branch = f"[main]({SITE}/r/commit/main/)"
+    assert paths([log("/r/tree/main/", "/r/commit/{}/", more=branch), POSTS[0]]) == {"/a"}
+    assert paths([log("/downloads", "/files/{}/report.pdf")]) == {"/downloads"}
+
+
+@pytest.mark.parametrize(
+    ("form", "branch"),
+    [("/r/blob/{ref}/{name}", "main"), ("/?a=blob;f={name};h={blob};hb={ref}", "HEAD")],
+)
+def test_a_file_stays_as_its_branch_has_it(form, branch):
+    def file(name, ref):
+        blob = (name + ref[0].lower()).encode().hex() * 10
+        return page(form.format(name=name, ref=ref, blob=blob), f"{ref} {prose(name + ref)}")
+
+    now = [file(name, branch) for name in "ab"]
+    assert paths([*now, *(file(name, ref) for name in "ab" for ref in COMMITS)]) == paths(now)
+    assert len(paths(now)) == 2
+
+
 @pytest.mark.parametrize("canonical", [None, "/", "/item"])
 def test_products_that_differ_in_one_line_are_all_kept(canonical):
     kinds = [(size, colour) for size in ("S", "M", "L") for colour in ("red", "blue", "green")]

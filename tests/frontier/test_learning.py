@@ -5,6 +5,7 @@ import random
 import re
 import secrets
 from datetime import date, timedelta
+from types import SimpleNamespace
 from urllib.parse import urlencode
 
 import pytest
@@ -13,6 +14,7 @@ from sites import command, graph, pages_of
 
 import acrawl
 from acrawl.base import urls
+from acrawl.export import changes, chunks
 
 WORDS = ["".join(parts) for parts in itertools.product(*["bdklmnprstvz", "aeiou"] * 2)]
 MENU = '<nav><a href="/">Home</a></nav><p>The Pump Shop sells pumps. All rights reserved.</p>'
@@ -83,6 +85,16 @@ async def test_since_never_calls_a_left_out_url_removed(serve, tmp_path):
     assert summary["changes"] == {"unchanged": 601}
 
 
+async def test_since_a_crawl_that_left_urls_out_loses_none_of_its_pages(serve, tmp_path):
+    site, old = await serve(wiki()), tmp_path / "old.jsonl"
+    await crawled(site.url(), output=old, extract="markdown")
+    before = list(acrawl.load(old))
+    after, summary = await crawled(site.url(), since=old, extract="markdown")
+    assert by_path(after).keys() >= by_path(before).keys()
+    assert summary["changes"].keys() <= {"unchanged", "new"}
+    assert (len(after) < 200, list(changes(after, before))) == (True, [])
+
+
 async def test_a_sitemap_outweighs_what_was_learned(serve):
     site = await serve(wiki())
     listed = [path for path in site.pages if "oldid" in path][::7]
@@ -90,13 +102,16 @@ async def test_a_sitemap_outweighs_what_was_learned(serve):
     assert by_path((await crawled(site.url()))[0]).keys() >= set(listed)
 
 
-async def test_the_command_names_the_patterns_and_a_check_does_not_pass_on_a_sample(serve):
-    site = await serve(wiki())
-    result = await command("run", site.url(), "--rate=0", "--fail-on", "broken-links")
+async def test_the_command_names_the_patterns(serve):
+    result = await command("run", (await serve(wiki())).url(), "--rate=0")
     assert re.search(
         r"like /w\?oldid&title: \d+ of the \d+ that were read were noindex", result.err
     )
-    assert result.status != 0
+
+
+async def test_a_check_is_not_made_on_a_sample(serve):
+    result = await command("run", (await serve(wiki())).url(), "--rate=0", "--fail-on=broken-links")
+    assert len(result.out.splitlines()) == 601
 
 
 def stubs(is_real, stub, paged=False):
@@ -179,11 +194,27 @@ GUARDED = {
 @pytest.mark.parametrize("name", GUARDED)
 async def test_no_real_page_is_lost(serve, name):
     pages, wanted = GUARDED[name]
-    assert markers((await crawled((await serve(pages)).url()))[0]) == wanted
+    read, _ = await crawled((await serve(pages)).url(), extract="markdown")
+    assert markers(read) == wanted
+    assert markers(SimpleNamespace(text=chunk["text"]) for chunk in chunks(read)) == wanted
 
 
-async def test_pages_that_differ_in_a_number_are_all_read(serve):
-    assert len((await crawled((await serve(prices())).url()))[0]) == 302
+async def test_pages_that_differ_in_a_number_are_all_read_and_indexed(serve):
+    pages, _ = await crawled((await serve(prices())).url(), extract="markdown")
+    found = {price for chunk in chunks(pages) for price in re.findall(r"\d+\.99", chunk["text"])}
+    assert (len(pages), len(found)) == (302, 300)
+
+
+async def test_a_lists_further_pages_wait_for_the_pages_that_it_lists(serve):
+    posts = [f"/post/{WORDS[n]}" for n in range(120)]
+    pages = {url: article(n, [posts[(n + 1) % 120], f"/?reply={n}"]) for n, url in enumerate(posts)}
+    tags = [f"/tag/{WORDS[n]}/" for n in range(12)]
+    for (n, tag), number in itertools.product(enumerate(tags), range(1, 7)):
+        listed = [*posts[:3], posts[number], *[f"{tag}page/{number + 1}/"] * (number < 6)]
+        pages[f"{tag}page/{number}/" if number > 1 else tag] = page(WORDS[n], hrefs=listed)
+    site = await serve(pages | {"/": page("Home", prose(""), [*posts[:12], *tags])})
+    read, _ = await crawled(site.url(), exclude="*reply*", per_host=1, max_pages=145)
+    assert markers(read) == set(range(120))
 
 
 async def test_a_view_that_gives_new_items_is_not_left_out(serve):

@@ -6,9 +6,10 @@ from itertools import groupby
 from operator import itemgetter
 from pathlib import PurePosixPath
 
+from acrawl.content.commits import is_log_of_branch, logs, old_revisions
 from acrawl.content.excerpts import is_within
 from acrawl.content.template import relative_fingerprint
-from acrawl.content.views import Variants, old_revisions, parameters
+from acrawl.content.views import Variants, parameters
 from acrawl.export.store import Entry, PageStore
 
 _KEPT = "FROM pages WHERE crawl = :crawl AND host = :host AND left_out IS NULL"
@@ -30,6 +31,8 @@ SELECT key, url, digest FROM (
 _PATH = "substr(url, 1, instr(url || '?', '?') - 1)"
 #: A file is compared with so many pages of its name.
 MAX_NAMESAKES = 8
+#: A host's so many shortest URLs are searched for a list of commits.
+TOP_PAGES = 16
 
 
 class Selection:
@@ -42,10 +45,11 @@ class Selection:
         return self._leave_out(self._urls(_NOINDEX))
 
     def leave_out_revisions(self) -> int:
-        queries = self._urls(f"SELECT url {_KEPT} AND url LIKE '%?%'")
-        return self._leave_out(
-            old_revisions(queries, lambda url: bool(self._digest(url)), self._text)
-        )
+        old = self._leave_out(old_revisions(self._urls(f"SELECT url {_KEPT}"), self._text))
+        pages = self._urls(f"SELECT url {_KEPT} AND is_html ORDER BY rank, url")
+        # A robots.txt may have kept the crawl from every old revision.
+        has_commits = old or any(is_log_of_branch(u, self._text(u)) for u in pages[:TOP_PAGES])
+        return old + self._leave_out(logs(pages, self._text)) if has_commits else 0
 
     def leave_out_copies(self) -> int:
         return (

@@ -72,7 +72,14 @@ def _missing(
     whole = _whole(survey, keep, frame)
     if frame or len(blocks) <= _FEW_BLOCKS or any(block.tag in _TECHNICAL for block in blocks):
         return whole
-    return _gaps(survey, keep) + [n for n in whole if _is_paragraph(blocks[n])]
+    paragraphs = [n for n in whole if _is_paragraph(blocks[n]) or _ends_text(blocks, keep, n)]
+    return _gaps(survey, keep) + paragraphs
+
+
+def _ends_text(blocks: list[Part], keep: list[bool], number: int) -> bool:
+    """A short line after the last paragraph may be all that tells one product from the next."""
+    block, before = blocks[number], blocks[number - 1]
+    return number > 0 and keep[number - 1] and block.tag == before.tag == "p" and not block.linked
 
 
 def _is_paragraph(block: Part) -> bool:

@@ -24,8 +24,8 @@ _GOLDEN_RATIO = 0.618034
 class Backlog:
     def __init__(self, places: Places, reorders: bool) -> None:
         """Unless it `reorders`, it holds back only the URLs of patterns that are spent."""
-        #: The URLs that are fetched whatever their pattern has shown.
-        self.exempt: set[str] = set()
+        #: The URLs that may have to wait but are never left out, as an ordered set.
+        self.exempt: dict[str, None] = {}
         self._places = places
         self._reorders = reorders
         #: The patterns that have URLs held back, as an ordered set.
@@ -49,17 +49,17 @@ class Backlog:
         if url in self._pending or provenance is None or provenance.source != "link":
             return False
         place = self._places.of(url)
-        if url not in self.exempt and self._should_wait(place):
+        if self._should_wait(url, place):
             place.record.held[url] = entry
             self._holding[place.record] = None
             return True
         self._start(url, place.record)
         return False
 
-    def _should_wait(self, place: Place) -> bool:
+    def _should_wait(self, url: str, place: Place) -> bool:
         record = place.record
         if record.allowance <= 0:
-            return True
+            return self._reorders or url not in self.exempt
         if not self._reorders:
             return False
         if record.read:
@@ -73,12 +73,19 @@ class Backlog:
             best = max(unspent, key=lambda record: record.words if record.read else 1)
             count = int(min(best.allowance, BATCH if best.read else 1))
             return self._take(best, list(itertools.islice(best.held, count)))
+        if exempt := list(itertools.islice(self._held_exempt(), BATCH)):
+            return [entry for url in exempt for entry in self.insist(url)]
         records = list(self._holding) if is_idle else []
         return [entry for record in records for entry in self._take(record, _samples(record))]
 
     @property
     def has_more(self) -> bool:
-        return any(record.allowance > 0 or record.samples_left for record in self._holding)
+        is_open = any(record.allowance > 0 or record.samples_left for record in self._holding)
+        return is_open or any(self._held_exempt())
+
+    def _held_exempt(self) -> Iterator[str]:
+        places = ((url, self._places.get(url)) for url in self.exempt)
+        return (url for url, place in places if place and url in place.record.held)
 
     def insist(self, url: str) -> list[Entry]:
         """Release a URL, if it is held back, whatever its pattern has shown."""
@@ -87,7 +94,7 @@ class Backlog:
     def forget(self, url: str) -> None:
         """Note that a URL has got its line, or never will."""
         place = self._places.pop(url)
-        self.exempt.discard(url)
+        self.exempt.pop(url, None)
         if place and url in self._pending:
             self._pending.remove(url)
             place.record.pending -= 1
@@ -97,7 +104,7 @@ class Backlog:
 
     def left_out(self) -> Iterator[LeftOutPattern]:
         for record in self._holding:
-            reason, count = max(record.reasons.items(), key=lambda item: item[1])
+            [(reason, count)] = record.reasons.most_common(1)
             yield LeftOutPattern(
                 pattern=record.pattern.text,
                 left_out=len(record.held),

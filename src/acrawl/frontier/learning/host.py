@@ -98,4 +98,4 @@ class HostLearner:
         if next_pages := patterns.next_pages(info.final_url, new):
             good = [url for url in links if url in self._examiner.good_urls]
             if self._listed.new_among(f"{record.pattern} {url}" for url in good):
-                self.backlog.exempt.update(next_pages)
+                self.backlog.exempt.update(dict.fromkeys(next_pages))

@@ -20,10 +20,12 @@ VERSIONED_PAGES = 3
 
 _NUMBER = re.compile(r"\d+")
 _PAGE_TWO = re.compile(r"/?[?&;/][\w-]+[=/]2/?")
+_FURTHER_PAGE = re.compile(r"(/.+)/[^/]+/[a-z]+/\d+/?")
 _DATE = re.compile(
     r"(?<!\d)(?:(?:19|2[01])\d\d(?:\d{4}|\d\d|[-/]W?\d\d?|[-/][a-z]{3})|1\d{9})(?!\d)"
     r"|=(?:\d\d?[-./]){1,2}(?:19|2[01])\d\d|=(?:19|2[01])\d\d&|&\w+=(?:19|2[01])\d\d\b"
 )
+_TAB = re.compile(r"[a-z_]+")
 _SEPARATOR = re.compile(r"[&;]")
 _COMMIT_ID = re.compile(r"\b(?:[0-9a-f]{40}|[0-9a-f]{64})\b")
 # What may be a session's or a version's id: a long run of letters and digits, or such a value.
@@ -92,6 +94,8 @@ class Classifier:
         self._seen = seen
         self._bases = Facts(memory, host, "bases")
         self._uses = Facts(memory, host, "uses")
+        #: The parameters that have had a value other than a plain word.
+        self._open_parameters = Facts(memory, host, "open parameters")
         #: Each folder's pattern to the names that stand for themselves in it.
         self._names: dict[str, set[str]] = {}
         self._last_folder = ("", "")
@@ -114,6 +118,14 @@ class Classifier:
         repeats = depth > self.deepest and len(set(names)) < len(names)
         return repeats or depth > self.deepest + RUNAWAY_DEPTH
 
+    def pager_pattern(self, url: str, distance: int) -> Pattern | None:
+        """One pattern for the further pages of all lists in a folder, such as `/tag/tea/page/2`."""
+        found = _FURTHER_PAGE.fullmatch(path := urls.path_of(url))
+        if not found or (distance > 1 and self._has_run_away(path)):
+            return None
+        text = f"{self._folder(found[1])}/*/*/#"
+        return Pattern("page", text, _is_far(url, distance, FAR_PAGE))
+
     def twin_pattern(self, url: str) -> Pattern | None:
         """The pattern of a path that ends as a known one does, as `/log/a/b` and `/tree/a/b`."""
         *start, folder, name = urls.path_of(url).split("/")
@@ -125,7 +137,7 @@ class Classifier:
         """The pattern of a URL that `may_vary`. `parent` first linked to it."""
         path, parameters = parameters_of(url)
         kind, is_far = self._kind(url, path, parameters), _is_far(url, distance, FAR_ITEM)
-        names = "&".join(sorted({_NUMBER.sub("#", name) for name, _ in parameters}))
+        names = "&".join(sorted({self._parameter(*pair) for pair in parameters}))
         if kind == "version":
             return Pattern(kind, "*COMMIT*")
         if distance and (kind == parent_kind == "view" or _refines(path, parameters, parent)):
@@ -133,6 +145,15 @@ class Classifier:
         if kind in ("view", "repeat"):
             return Pattern(kind, f"*{_extension(path)}?{names}".rstrip("?"))
         return Pattern(kind, f"{self._folder(path)}?{names}".rstrip("?"), is_far)
+
+    def _parameter(self, name: str, value: str) -> str:
+        """Its name, with its value where that picks one of a repository's tabs, as `a=log` does."""
+        name = _NUMBER.sub("#", name)
+        if not _TAB.fullmatch(value):
+            self._open_parameters.add(name)
+        if not self._has_versions or name in self._open_parameters:
+            return name
+        return f"{name}={self._name('?' + name, value)}"
 
     def _kind(self, url: str, path: str, parameters: list[tuple[str, str]]) -> Kind:
         origin = urls.origin_of(url)
@@ -147,6 +168,8 @@ class Classifier:
         commit = _COMMIT_ID.search(url)
         if commit and self._bases.add((commit[0], base)):
             self._has_versions |= self._count_use(commit[0], VERSIONED_PAGES) == VERSIONED_PAGES
+        if self._has_versions and len(_COMMIT_ID.findall(url)) > 1:
+            return "version"  # a comparison of two commits, or a file as of one
         if self._bases.add(base) and base not in self._seen:
             return "page" if is_new_path else "item"
         return "version" if commit and self._has_versions else "repeat"

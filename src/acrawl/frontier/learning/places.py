@@ -68,8 +68,11 @@ class Places:
         return self._unread.pop(url, None)
 
     def _page_pattern(self, url: str, distance: int) -> Pattern:
-        twin = self.is_application and self._classifier.twin_pattern(url)
-        return twin or self._classifier.page_pattern(url, distance)
+        classifier = self._classifier
+        special = self.is_application and (
+            classifier.pager_pattern(url, distance) or classifier.twin_pattern(url)
+        )
+        return special or classifier.page_pattern(url, distance)
 
     def _new_place(self, pattern: Pattern, distance: int) -> Place:
         if pattern not in self._records:
