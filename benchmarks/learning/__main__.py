@@ -27,7 +27,16 @@ from benchmarks.harness.sites import DEBIAN, free_port, serve_folder
 from benchmarks.races.crawlers import SCRAPY, Job
 
 SHARED_SITES = Path(__file__).parents[3] / "shared" / "sites"
-APPLICATIONS = ("wordpress", "mediawiki", "listing", "dokuwiki", "datasette", "cgit")
+APPLICATIONS = (
+    "wordpress",
+    "mediawiki",
+    "listing",
+    "dokuwiki",
+    "datasette",
+    "cgit",
+    "gitweb",
+    "klaus",
+)
 #: A crawler is stopped after so many requests for each content page.
 MOST_REQUESTS = 15
 MARKER = re.compile(r"MARK\d+X")

@@ -108,6 +108,35 @@ def cgit():
     _serve_cgi([program], port, CGIT_CONFIG=folder / "cgitrc", LD_LIBRARY_PATH=libraries)
 
 
+def gitweb():
+    """The same repository, with everything in the query. Its `nofollow` is taken out."""
+    folder, port = begin()
+    common.apt("git", "libcgi-pm-perl")
+    _commit_files()
+    source = Path("/usr/share/gitweb/gitweb.cgi").read_text()
+    write("gitweb.cgi", source.replace("index, nofollow", "index, follow"))
+    write("gitweb.conf", f"$projectroot = '{folder}'; $projects_list = $projectroot;")
+    junk = [r"[?;]a=(?!(blob|tree|summary)(;|$))", r"hb=[0-9a-f]{40}", r"[?;]o="]
+    truth("/?p=notes", PAGES, junk)
+    _serve_cgi(
+        ["/usr/bin/perl", "gitweb.cgi"],
+        port,
+        GITWEB_CONFIG=folder / "gitweb.conf",
+        HTTP_HOST=f"127.0.0.1:{port}",
+        SCRIPT_NAME="/",
+    )
+
+
+def klaus():
+    """The same repository, with the branch or the commit in the path."""
+    _, port = begin()
+    _commit_files()
+    truth(
+        "/notes/", PAGES, [r"\?", r"/[0-9a-f]{40}\b", r"/(commit|raw|blame|tarball)/|/tree/.*txt"]
+    )
+    serve(venv("klaus", "klaus<4") / "klaus", "--host", "127.0.0.1", "--port", port, "notes")
+
+
 def _commit_files():
     text, stream = LongText("git"), b""
     folders = [text.name() for _ in range(10)]
@@ -129,9 +158,8 @@ def _serve_cgi(command, port, **variables):
             path, _, query = self.path.partition("?")
             request = {"REQUEST_METHOD": "GET", "PATH_INFO": path, "QUERY_STRING": query}
             env = {name: str(value) for name, value in (variables | request).items()}
-            head, _, body = subprocess.run(command, env=env, capture_output=True).stdout.partition(
-                b"\n\n"
-            )
+            output = subprocess.run(command, env=env, capture_output=True).stdout
+            head, body = re.split(rb"\r?\n\r?\n", output, maxsplit=1)
             headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
             self.send_response(int(headers.pop("Status", "200").split()[0]))
             for name, value in (headers | {"Content-Length": len(body)}).items():
@@ -146,4 +174,5 @@ def _serve_cgi(command, port, **variables):
     http.server.ThreadingHTTPServer(("127.0.0.1", port), Handler).serve_forever()
 
 
-{"dokuwiki": dokuwiki, "datasette": datasette, "cgit": cgit}.get(NAME, shared_site)()
+BUILDERS = {build.__name__: build for build in (dokuwiki, datasette, cgit, gitweb, klaus)}
+BUILDERS.get(NAME, shared_site)()

@@ -217,6 +217,23 @@ async def test_a_lists_further_pages_wait_for_the_pages_that_it_lists(serve):
     assert markers(read) == set(range(120))
 
 
+def repository():
+    """All is in the query, as in gitweb. Each file has two old revisions and a second branch."""
+    commits, pages, files = [f"{n:040x}" for n in (1, 2)], {}, []
+    for n in range(60):
+        refs = [f"/?a=blob;f={WORDS[n]}.txt;hb={ref}" for ref in (*commits, "main", "next")]
+        files.append(f"/?a=blob;f={WORDS[n]}.txt;h={100 + n:040x};hb=main")
+        pages |= {url: page("File", prose(n), refs) for url in refs[:2]}
+        pages |= {url: article(n, refs) for url in (files[-1], *refs[2:])}
+    trees = {f"/?a=tree;f={n};hb=main": page("Tree", hrefs=files[n::6]) for n in range(6)}
+    return pages | trees | {"/": page("Home", prose(""), [*files[:24], *trees])}
+
+
+async def test_a_repositorys_files_are_read_on_one_branch(serve):
+    pages, _ = await crawled((await serve(repository())).url())
+    assert (markers(pages), len(pages) < 130) == (set(range(60)), True), len(pages)
+
+
 async def test_a_view_that_gives_new_items_is_not_left_out(serve):
     fields = {"revision": {"fields": {"text": {"css": "p", "all": True}}}}
     assert len((await crawled((await serve(wiki(40))).url(), fields=fields))[0]) == 201

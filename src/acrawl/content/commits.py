@@ -12,8 +12,9 @@ from urllib.parse import unquote
 from acrawl.base import urls
 from acrawl.content.views import parameters
 
-#: A log links to at least so many commits by their messages.
-LOG_ENTRIES = 10
+#: A page is a log if it links to so many commits by their messages and has little else, or to so
+#: many more whatever else it has.
+LOG_ENTRIES, LONG_LOG_ENTRIES = 10, 40
 
 _HASH = re.compile(r"\b[0-9a-f]{40}(?:[0-9a-f]{24})?\b")
 _HASH_IN_PATH = re.compile(rf"(.*/)[^/]+/({_HASH.pattern})(?=/|$)")
@@ -98,14 +99,14 @@ def is_log_of_branch(url: str, markdown: str) -> bool:
 def logs(pages: Sequence[str], text_of: TextOf) -> list[str]:
     """Those of a Git front end's HTML pages that list commits, or are empty tabs beside a list.
 
-    Unless it is mostly a long list, a page is one only if a page that is kept has each of its other
+    Unless it is a long list, a page is one only if a page that is kept has each of its other
     lines. So a file stays though it names its last commit.
     """
-    commits = {url: len(_commits(text_of(url), url)) for url in pages if not _hashes(url)}
+    commits = {url: len(_commits(text_of(url), url)) for url in pages}
     found, seen, tabs = [], set[int](), dict[str, set[int]]()
     for url in sorted(commits, key=commits.__getitem__):
         markdown = text_of(url)
-        if commits[url] >= LOG_ENTRIES and _is_mostly_commits(markdown, url):
+        if _is_log(markdown, url, commits[url]):
             found.append(url)
         elif not (lines := _other_lines(markdown, url)) <= seen:
             seen |= lines
@@ -123,7 +124,9 @@ def _commits(markdown: str, url: str) -> set[str]:
     return {link for text, link in links if " " in text and link.startswith(site) and _hashes(link)}
 
 
-def _is_mostly_commits(markdown: str, url: str) -> bool:
+def _is_log(markdown: str, url: str, commits: int) -> bool:
+    if not LOG_ENTRIES <= commits < LONG_LOG_ENTRIES:
+        return commits >= LONG_LOG_ENTRIES
     sizes = Counter[bool]()
     for line in markdown.splitlines():
         sizes[bool(_commits(line, url))] += len(_LINK.sub(r"\1", line))

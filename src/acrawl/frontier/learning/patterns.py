@@ -96,6 +96,8 @@ class Classifier:
         self._uses = Facts(memory, host, "uses")
         #: The parameters that have had a value other than a plain word.
         self._open_parameters = Facts(memory, host, "open parameters")
+        #: Those that have had a commit's id. Any other value of theirs is a branch.
+        self._commit_parameters = Facts(memory, host, "commit parameters")
         #: Each folder's pattern to the names that stand for themselves in it.
         self._names: dict[str, set[str]] = {}
         self._last_folder = ("", "")
@@ -136,15 +138,18 @@ class Classifier:
     def pattern(self, url: str, distance: int, parent: str, parent_kind: Kind) -> Pattern:
         """The pattern of a URL that `may_vary`. `parent` first linked to it."""
         path, parameters = parameters_of(url)
-        kind, is_far = self._kind(url, path, parameters), _is_far(url, distance, FAR_ITEM)
+        in_repository = self._kind_in_repository(path, parameters) if self._has_versions else None
+        kind = in_repository or self._kind(url, path, parameters)
         names = "&".join(sorted({self._parameter(*pair) for pair in parameters}))
         if kind == "version":
             return Pattern(kind, "*COMMIT*")
-        if distance and (kind == parent_kind == "view" or _refines(path, parameters, parent)):
+        may_be_facet = distance and not in_repository
+        if may_be_facet and (kind == parent_kind == "view" or _refines(path, parameters, parent)):
             return Pattern("view", "*?*", True)  # facets have a new set of names at each step
         if kind in ("view", "repeat"):
             return Pattern(kind, f"*{_extension(path)}?{names}".rstrip("?"))
-        return Pattern(kind, f"{self._folder(path)}?{names}".rstrip("?"), is_far)
+        text = f"{self._folder(path)}?{names}".rstrip("?")
+        return Pattern(kind, text, _is_far(url, distance, FAR_ITEM))
 
     def _parameter(self, name: str, value: str) -> str:
         """Its name, with its value where that picks one of a repository's tabs, as `a=log` does."""
@@ -168,11 +173,21 @@ class Classifier:
         commit = _COMMIT_ID.search(url)
         if commit and self._bases.add((commit[0], base)):
             self._has_versions |= self._count_use(commit[0], VERSIONED_PAGES) == VERSIONED_PAGES
-        if self._has_versions and len(_COMMIT_ID.findall(url)) > 1:
-            return "version"  # a comparison of two commits, or a file as of one
         if self._bases.add(base) and base not in self._seen:
             return "page" if is_new_path else "item"
         return "version" if commit and self._has_versions else "repeat"
+
+    def _kind_in_repository(self, path: str, parameters: list[tuple[str, str]]) -> Kind | None:
+        """A page is an item on the first branch that it is met on, and a version on any other."""
+        commits = [name for name, value in parameters if _COMMIT_ID.fullmatch(value)]
+        for name in commits:
+            self._commit_parameters.add(name)
+        rest = frozenset(pair for pair in parameters if pair[0] not in self._commit_parameters)
+        if len(commits) > 1:
+            return "version"  # a comparison of two commits, or a file as of one
+        if len(rest) + len(commits) == len(parameters):
+            return None  # it names no branch
+        return "item" if self._bases.add((path, rest)) else "version"
 
     def _count_use(self, thing: object, most: int) -> int:
         """How often it has been met, this time included, up to `most`."""
