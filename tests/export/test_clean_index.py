@@ -205,6 +205,16 @@ def test_a_file_stays_as_its_branch_has_it(form, branch):
     assert len(paths(now)) == 2
 
 
+def test_a_files_bare_text_is_a_copy_of_its_page_with_line_numbers():
+    pages = []
+    for n in range(12):
+        lines, at = [prose(n, 9), prose(-n - 1, 9)], f"/?a=blob;f={n}.txt"
+        numbered = (f"[{number}]({url(at)}#l{number}) {text}" for number, text in enumerate(lines))
+        pages.append(page(at, "\n\n".join(numbered)))
+        pages.append(page(f"/?a=raw;f={n}.txt", "\n".join(lines), content_type="text/plain"))
+    assert paths(pages) == {f"/?a=blob;f={n}.txt" for n in range(12)}
+
+
 @pytest.mark.parametrize("canonical", [None, "/", "/item"])
 def test_products_that_differ_in_one_line_are_all_kept(canonical):
     kinds = [(size, colour) for size in ("S", "M", "L") for colour in ("red", "blue", "green")]

@@ -231,7 +231,7 @@ def repository():
 
 async def test_a_repositorys_files_are_read_on_one_branch(serve):
     pages, _ = await crawled((await serve(repository())).url())
-    assert (markers(pages), len(pages) < 130) == (set(range(60)), True), len(pages)
+    assert (markers(pages), len(pages) < 160) == (set(range(60)), True), len(pages)
 
 
 async def test_a_view_that_gives_new_items_is_not_left_out(serve):

@@ -19,7 +19,8 @@ LOG_ENTRIES, LONG_LOG_ENTRIES = 10, 40
 _HASH = re.compile(r"\b[0-9a-f]{40}(?:[0-9a-f]{24})?\b")
 _HASH_IN_PATH = re.compile(rf"(.*/)[^/]+/({_HASH.pattern})(?=/|$)")
 _LINK = re.compile(r"\[((?:[^\[\]\\\n]|\\.)*)\]\((https?://[^\s)]*)(?: \"(?:[^\"\\\n]|\\.)*\")?\)")
-_QUOTED = re.compile(r"'([^']+)'")
+#: What may be a file's name or path. A shorter word is too likely to be one by chance.
+_NAME = re.compile(r"'([^']+)'|([\w./-]{4,})")
 _WORD = re.compile(r"\w")
 
 TextOf = Callable[[str], str]
@@ -134,11 +135,11 @@ def _is_log(markdown: str, url: str, commits: int) -> bool:
 
 
 def _other_lines(markdown: str, url: str) -> set[int]:
-    """The lines that name no commit, less their links and the page's own path in quotes."""
+    """The lines that name no commit, less their links and their echoes of the page's path."""
     path, found = unquote(url.partition("?")[0]), set()
     for line in markdown.splitlines():
         rest = _LINK.sub("", line).replace("\\", "")
-        own = _QUOTED.sub(lambda name: "" if path.endswith("/" + name[1]) else name[0], rest)
+        own = _NAME.sub(lambda m: "" if path.endswith("/" + (m[1] or m[2])) else m[0], rest)
         if _WORD.search(own) and not _commits(line, url):
             found.add(hash(own))
     return found

@@ -26,6 +26,7 @@ _ELLIPSES = [rf"{dots}(?:\\?[\])])?(?: ?{_LINK.pattern})?$" for dots in ("…", 
 _CUT_OFF = re.compile("|".join(_ELLIPSES), re.MULTILINE)
 #: Each starts with plain text, which makes a search for it many times faster than for `_CUT_OFF`.
 _SIGNS = [_LINKED_HEADING, *(re.compile(pattern, re.MULTILINE) for pattern in _ELLIPSES)]
+_LINE_NUMBER = re.compile(r"^\[\s*\d+\]\([^\s)]*#[^\s)]*\)", re.MULTILINE)
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W\u0e00-\u0eff\u3040-\u9fff]+")
 
 
@@ -63,7 +64,7 @@ def without_excerpts(
 
 def is_within(text: str, other: str) -> bool:
     """Whether the other page has every word of a text, in the same order."""
-    return _shingles(text) <= _shingles(other)
+    return _shingles(text) <= _shingles(_LINE_NUMBER.sub("", other))
 
 
 def _teasers(blocks: Sequence[Block], url: str) -> Iterator[_Teaser]:

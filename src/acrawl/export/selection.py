@@ -108,12 +108,16 @@ class Selection:
         for url in (
             self._urls(f"SELECT url {_KEPT} AND is_html ORDER BY rank, url") if files else ()
         ):
-            pages[_name_of(url)].append(url)
+            for name in {_name_of(url), *parameters(url).values()}:
+                pages[name].append(url)
         for url in files:
             namesakes, path = pages.get(_name_of(url), []), url.partition("?")[0]
             if path.endswith(".json") or (path.endswith(".csv") and path != url):
                 is_copy = path.rpartition(".")[0] in map(_bare, namesakes)
             else:
+                # Where a parameter names the file, it is the one that the fewest pages share.
+                named = [pages[value] for value in parameters(url).values() if value in pages]
+                namesakes = min(filter(None, [namesakes, *named]), key=len, default=[])
                 others = map(self._text, namesakes[:MAX_NAMESAKES])
                 is_copy = any(is_within(self._text(url), other) for other in others)
             if is_copy:

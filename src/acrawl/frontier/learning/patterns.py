@@ -185,8 +185,8 @@ class Classifier:
         rest = frozenset(pair for pair in parameters if pair[0] not in self._commit_parameters)
         if len(commits) > 1:
             return "version"  # a comparison of two commits, or a file as of one
-        if len(rest) + len(commits) == len(parameters):
-            return None  # it names no branch
+        if len(rest) + len(commits) == len(parameters):  # it names no branch
+            return "version" if commits and (path, rest) in self._bases else None
         return "item" if self._bases.add((path, rest)) else "version"
 
     def _count_use(self, thing: object, most: int) -> int:
