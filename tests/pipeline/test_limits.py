@@ -245,7 +245,9 @@ async def test_a_host_of_costly_pages_does_not_hold_up_another(serve, padding):
 
     costly = await serve({"/": links(*range(12)), "/robots.txt": "", "*": "<div>" * 600_000})
     healthy = await serve({"/robots.txt": "", "*": next_page})
-    async with acrawl.crawl([costly.url(), healthy.url("/0")], rate=0, parse_timeout=60) as crawl:
+    async with acrawl.crawl(
+        [costly.url(), healthy.url("/0")], rate=0, parse_timeout=60, exhaustive=True
+    ) as crawl:
         await until(lambda: len(costly.paths) > 6)
         before = len(healthy.paths)
         async for _ in crawl:
