@@ -207,13 +207,13 @@ async def test_pages_that_differ_in_a_number_are_all_read_and_indexed(serve):
 
 async def test_a_lists_further_pages_wait_for_the_pages_that_it_lists(serve):
     posts = [f"/post/{WORDS[n]}" for n in range(120)]
-    pages = {url: article(n, [posts[(n + 1) % 120], f"/?reply={n}"]) for n, url in enumerate(posts)}
+    pages = {u: article(n, [*posts[12 + 3 * n :][:3], f"/?reply={n}"]) for n, u in enumerate(posts)}
     tags = [f"/tag/{WORDS[n]}/" for n in range(12)]
     for (n, tag), number in itertools.product(enumerate(tags), range(1, 7)):
-        listed = [*posts[:3], posts[number], *[f"{tag}page/{number + 1}/"] * (number < 6)]
+        listed = [posts[n], *[f"{tag}page/{number + 1}/"] * (number < 6)]
         pages[f"{tag}page/{number}/" if number > 1 else tag] = page(WORDS[n], hrefs=listed)
     site = await serve(pages | {"/": page("Home", prose(""), [*posts[:12], *tags])})
-    read, _ = await crawled(site.url(), exclude="*reply*", per_host=1, max_pages=145)
+    read, _ = await crawled(site.url(), exclude="*reply*", per_host=1, max_pages=140)
     assert markers(read) == set(range(120))
 
 
