@@ -15,6 +15,8 @@ from sites import command, graph, pages_of
 import acrawl
 from acrawl.base import urls
 from acrawl.export import changes, chunks
+from acrawl.frontier.learning.memory import Memory
+from acrawl.frontier.learning.patterns import Classifier
 
 WORDS = ["".join(parts) for parts in itertools.product(*["bdklmnprstvz", "aeiou"] * 2)]
 MENU = '<nav><a href="/">Home</a></nav><p>The Pump Shop sells pumps. All rights reserved.</p>'
@@ -205,16 +207,11 @@ async def test_pages_that_differ_in_a_number_are_all_read_and_indexed(serve):
     assert (len(pages), len(found)) == (302, 300)
 
 
-async def test_a_lists_further_pages_wait_for_the_pages_that_it_lists(serve):
-    posts = [f"/post/{WORDS[n]}" for n in range(120)]
-    pages = {u: article(n, [*posts[12 + 3 * n :][:3], f"/?reply={n}"]) for n, u in enumerate(posts)}
-    tags = [f"/tag/{WORDS[n]}/" for n in range(12)]
-    for (n, tag), number in itertools.product(enumerate(tags), range(1, 7)):
-        listed = [posts[n], *[f"{tag}page/{number + 1}/"] * (number < 6)]
-        pages[f"{tag}page/{number}/" if number > 1 else tag] = page(WORDS[n], hrefs=listed)
-    site = await serve(pages | {"/": page("Home", prose(""), [*posts[:12], *tags])})
-    read, _ = await crawled(site.url(), exclude="*reply*", per_host=1, max_pages=140)
-    assert markers(read) == set(range(120))
+def test_the_further_pages_of_a_folders_lists_share_a_pattern():
+    classifier = Classifier(Memory(), "site", set())
+    paths = ["/tag/tea/page/2/", "/tag/rice/page/3", "/tag/tea/", "/2024/05/7"]
+    found = [classifier.pager_pattern(f"http://site{path}", 0) for path in paths]
+    assert [pattern and pattern.text for pattern in found] == ["/tag/*/*/#"] * 2 + [None] * 2
 
 
 def repository():
