@@ -48,6 +48,8 @@ class Backlog:
         url, provenance = entry
         if url in self._pending or provenance is None or provenance.source != "link":
             return False
+        if self._places.is_routine(url):
+            return False
         place = self._places.of(url)
         if self._should_wait(url, place):
             place.record.held[url] = entry

@@ -13,12 +13,10 @@ from acrawl.frontier.learning.examiner import Examiner
 from acrawl.frontier.learning.memory import Facts, Memory
 from acrawl.frontier.learning.novelty import ENOUGH_WORDS, PLENTY_OF_WORDS
 from acrawl.frontier.learning.patterns import Classifier
-from acrawl.frontier.learning.places import Place, Places
+from acrawl.frontier.learning.places import EARLY_PAGES, Place, Places
 
 #: Of a host that is no application, one page in so many is examined, by so many characters.
 SPOT_CHECK, SPOT_CHECK_SIZE = 32, 2000
-#: Among a host's first so many pages, the first two of each pattern are examined too.
-EARLY_PAGES = 256
 #: The most characters of a page that are compared.
 MAX_TEXT = 200_000
 #: A page's last so many links count towards its host being an application.
@@ -38,9 +36,11 @@ class HostLearner:
 
     def note(self, info: FetchInfo, line: bytes, links: Sequence[str], new: Sequence[str]) -> None:
         """Take in a line with its `links`, of which the `new` ones are on this host and queued."""
+        self._places.lines += 1
+        if not new and self._places.lines % SPOT_CHECK and self._places.is_routine(info.url):
+            return  # no trap starts at a page that leads nowhere new
         place, distance = self._places.of(info.url), 0
         self.backlog.forget(info.url)
-        self._places.lines += 1
         if self._is_worth_a_look(info, place, new):
             if not self._has_content(info, line, links, place) and info.source != "seed":
                 distance = place.distance + 1

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable
+from functools import lru_cache
 from typing import Literal, NamedTuple
 from urllib.parse import unquote_plus
 
@@ -100,7 +101,7 @@ class Classifier:
         self._commit_parameters = Facts(memory, host, "commit parameters")
         #: Each folder's pattern to the names that stand for themselves in it.
         self._names: dict[str, set[str]] = {}
-        self._last_folder = ("", "")
+        self._folder = lru_cache(maxsize=NAMED_FOLDERS**2)(self._folder_pattern)
         self._has_versions = False
 
     def page_pattern(self, url: str, distance: int = 0) -> Pattern:
@@ -193,13 +194,11 @@ class Classifier:
         """How often it has been met, this time included, up to `most`."""
         return next((count for count in range(1, most) if self._uses.add((thing, count))), most)
 
-    def _folder(self, path: str) -> str:
-        if path != self._last_folder[0]:
-            pattern = ""
-            for name in path.split("/")[1:]:
-                pattern += "/" + self._name(pattern, name)
-            self._last_folder = (path, pattern)
-        return self._last_folder[1]
+    def _folder_pattern(self, path: str) -> str:
+        pattern = ""
+        for name in path.split("/")[1:]:
+            pattern += "/" + self._name(pattern, name)
+        return pattern
 
     def _name(self, folder: str, name: str) -> str:
         if name.isdigit() or _OPAQUE_RUN.search(name):

@@ -13,6 +13,8 @@ MAX_PATTERNS = 1000
 #: A host is an application while it has a link with parameters or an id for every so many pages,
 #: and at least so many. All its pages are then compared in full.
 PAGES_PER_VARYING_URL, FEWEST_VARYING_URLS, MOST_VARYING_URLS = 50, 4, 1000
+#: A host's first so many pages are all given their pattern.
+EARLY_PAGES = 256
 
 
 class Place(NamedTuple):
@@ -35,6 +37,10 @@ class Places:
     def is_application(self) -> bool:
         needed = FEWEST_VARYING_URLS + self.lines // PAGES_PER_VARYING_URL
         return len(self._varying_urls) >= min(needed, MOST_VARYING_URLS)
+
+    def is_routine(self, url: str) -> bool:
+        """Whether this is a plain page of a large static site, which is read in its turn."""
+        return self.lines > EARLY_PAGES and url not in self._unread and not self.is_application
 
     def count_varying(self, page: str, links: Sequence[str]) -> None:
         """Count a page's links to its own host that have parameters or an id."""
