@@ -32,15 +32,15 @@ class Learners:
         self._seen = seen
         self._memory = Memory()
         self._learners: dict[str, HostLearner] = {}
-        self._backlogs: dict[str, Backlog] = {}
         self._first_pages: LRUCache[str, list[_Page]] = LRUCache(KEPT_BYTES, _size)
 
     @property
     def held(self) -> int:
-        return sum(backlog.held for backlog in self._backlogs.values())
+        return sum(learner.backlog.held for learner in self._learners.values())
 
     def backlog(self, host: str) -> Backlog | None:
-        return self._backlogs.get(host)
+        learner = self._learners.get(host)
+        return learner.backlog if learner else None
 
     def note(
         self, host: str, info: FetchInfo, line: bytes, links: Sequence[str], new: Sequence[str]
@@ -57,11 +57,10 @@ class Learners:
             self._first_pages[host] = pages
             return
         learner = self._learners[host] = HostLearner(host, self._memory, self._seen, self._reorders)
-        self._backlogs[host] = learner.backlog
         for early in pages:
             learner.note(*early)
 
     def close(self, host: str) -> Backlog | None:
         self._first_pages.pop(host, None)
-        self._learners.pop(host, None)
-        return self._backlogs.pop(host, None)
+        learner = self._learners.pop(host, None)
+        return learner.backlog if learner else None

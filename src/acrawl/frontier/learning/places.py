@@ -52,8 +52,8 @@ class Places:
 
     def add(self, url: str, distance: int, parent: str, parent_place: Place) -> None:
         """Place a new URL, of which `parent` has the first link."""
-        self.count_varying(parent, [url])
         if patterns.may_vary(url):
+            self.count_varying(parent, [url])
             kind = parent_place.record.pattern.kind
             pattern = self._classifier.pattern(url, distance, parent, kind)
         else:
